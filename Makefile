@@ -1,0 +1,28 @@
+# Every target makes the environment that it needs; only Python 3.11+ and make are required.
+PYTHON ?= python3
+UV := .tools/bin/uv
+RUN := $(UV) run --frozen --python $(PYTHON)
+
+.PHONY: serve demo test lint bench
+
+serve: $(UV)
+	$(RUN) --no-dev stepwatch serve $(ARGS)
+
+demo: $(UV)
+	$(RUN) --no-dev stepwatch demo $(ARGS)
+
+test: $(UV)
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: $(UV)
+	$(RUN) python -m tests.benchmarks $(ARGS)
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet uv

@@ -1,0 +1,1 @@
+"""Training, serving and micro-benchmark results."""

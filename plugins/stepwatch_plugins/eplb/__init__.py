@@ -1,0 +1,1 @@
+"""Expert loads and placements of mixture-of-experts models."""

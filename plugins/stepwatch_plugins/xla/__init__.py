@@ -1,0 +1,1 @@
+"""What torch_xla and the XLA compiler write about compilation."""

@@ -1,0 +1,1 @@
+"""From new points to delivered messages: evaluate, group, queue, send."""

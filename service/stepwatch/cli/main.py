@@ -1,0 +1,28 @@
+"""The `stepwatch` command."""
+
+import sys
+
+import typer
+
+from stepwatch.cli import parse
+from stepwatch.errors import StepwatchError
+
+app = typer.Typer(
+    help="Trends and regression alerts from the files that ML jobs already write.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(parse.commands)
+
+
+def main() -> None:
+    """Run a command. An error that is meant for the user is printed, and exits with 1."""
+    try:
+        app()
+    except StepwatchError as error:
+        print(f"stepwatch: {error}", file=sys.stderr)
+        sys.exit(1)
+    except (PermissionError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        print(f"stepwatch: {error.filename}: {error.strerror}. Check the path.", file=sys.stderr)
+        sys.exit(1)

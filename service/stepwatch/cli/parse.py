@@ -1,0 +1,103 @@
+"""`stepwatch parse`: read files without a server."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stepwatch.cli.output import JsonFlag, print_json, print_table, say, warn
+from stepwatch.errors import StepwatchError
+from stepwatch.local_files import collect_files
+from stepwatch.pairs import parse_pairs
+
+if TYPE_CHECKING:
+    from stepwatch.ingest.reading import Parsed
+
+commands = typer.Typer()
+
+PathsArgument = Annotated[
+    list[Path], typer.Argument(help="Files, folders or archives: together, one upload.")
+]
+FormatOption = Annotated[
+    str | None, typer.Option("--format", metavar="ID", help="Skip recognition; use this format.")
+]
+PluginOptions = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="K=V", help="A plugin's option; FORMAT.K=V aims at one."),
+]
+
+
+@commands.command()
+def parse(
+    paths: PathsArgument,
+    format: FormatOption = None,
+    option: PluginOptions = None,
+    as_json: JsonFlag = False,
+    debug: Annotated[bool, typer.Option(help="Show the traceback of a failing plugin.")] = False,
+) -> None:
+    """Show what stepwatch reads from files. No server is needed and nothing is stored."""
+    from stepwatch.ingest.reading import explain_unread, read_upload
+    from stepwatch.limits import Limits
+    from stepwatch.registry import load_registry
+
+    logging.getLogger("stepwatch.ingest").setLevel(logging.DEBUG if debug else logging.CRITICAL)
+    options = parse_pairs(option, "option")
+    reading = read_upload(collect_files(paths), load_registry(), Limits(), format, options)
+    if not reading.reports:
+        raise StepwatchError(explain_unread(reading.unread))
+    if as_json:
+        print_json([_as_json(parsed) for parsed in reading.reports])
+    else:
+        for parsed in reading.reports:
+            _print_report(parsed)
+    for reason in dict.fromkeys(unread.reason for unread in reading.unread):
+        warn(f"Not read: {reason}")
+
+
+def _as_json(parsed: Parsed) -> dict[str, Any]:
+    report = parsed.report
+    return {
+        "format": parsed.format,
+        "measurements": [
+            {name: value for name, value in asdict(found).items() if name != "file"}
+            for found in report.measurements
+        ],
+        "checks": [asdict(check) for check in report.checks],
+        "environment": report.environment,
+        "warnings": report.warnings,
+    }
+
+
+def _print_report(parsed: Parsed) -> None:
+    from stepwatch.sdk import counted, describe_params, format_value
+
+    report = parsed.report
+    found = counted(len(report.measurements), "measurement")
+    say(f"{parsed.format}: {found}, {counted(len(report.checks), 'check')}\n")
+    if report.measurements:
+        print_table(
+            ("benchmark", "metric", "value", "better", "role", "params"),
+            (
+                (
+                    each.benchmark,
+                    each.metric,
+                    format_value(each.value, each.unit),
+                    each.better,
+                    each.role,
+                    describe_params(each.params),
+                )
+                for each in sorted(report.measurements, key=lambda each: each.role != "headline")
+            ),
+        )
+        say()
+    for check in report.checks:
+        say(f"{check.status}: {check.name} {describe_params(check.params)} {check.detail}".rstrip())
+    for name, value in report.environment.items():
+        say(f"environment: {name} = {value}")
+    for warning in report.warnings:
+        say(f"warning: {warning}")
+    say()

@@ -1,0 +1,31 @@
+"""Errors whose text is meant for the user: it names the input, the fault and the next step."""
+
+
+class StepwatchError(Exception):
+    """The base of every error that is the input's fault, or the setup's, rather than a bug."""
+
+    status = 422
+
+
+class NotFound(StepwatchError):
+    """A project, run, series or alert that does not exist."""
+
+    status = 404
+
+
+class Conflict(StepwatchError):
+    """A request that contradicts what is stored."""
+
+    status = 409
+
+
+class TooLarge(StepwatchError):
+    """Input past one of the configured limits."""
+
+    status = 413
+
+
+class Unavailable(StepwatchError):
+    """A passing condition, such as overload or a full disk: the same request may work later."""
+
+    status = 503

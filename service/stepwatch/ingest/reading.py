@@ -1,0 +1,187 @@
+"""Recognising an upload's files and running the plugins on them. No database is involved."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel
+
+from stepwatch.errors import StepwatchError, TooLarge
+from stepwatch.ingest.options import refuse_unknown_options, validated_options
+from stepwatch.ingest.tidy import refuse_too_many, tidy_report
+from stepwatch.ingest.unpack import Unread, unpack
+from stepwatch.limits import Limits
+from stepwatch.local_files import NamedFile
+from stepwatch.registry import Registry
+from stepwatch.sdk import (
+    Claim,
+    InputFile,
+    Plugin,
+    Report,
+    UnreadableFile,
+    Upload,
+    shorten,
+    storable,
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A plugin's report, and the names of the files that it read."""
+
+    format: str
+    version: int
+    files: list[str]
+    report: Report
+
+
+@dataclass
+class Reading:
+    """What became of an upload. `formats` lists the plugins that claimed files, read or not."""
+
+    reports: list[Parsed] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+
+
+def explain_unread(unread: Sequence[Unread]) -> str:
+    """Say in a few sentences why nothing was read."""
+    reasons = list(dict.fromkeys(each.reason for each in unread))
+    more = f" There are {len(reasons) - 3} more such files." if len(reasons) > 3 else ""
+    return " ".join(reasons[:3]) + more or "The upload holds no files. Send at least one."
+
+
+def read_upload(
+    files: Sequence[NamedFile],
+    registry: Registry,
+    limits: Limits,
+    format: str | None = None,
+    options: Mapping[str, str] | None = None,
+) -> Reading:
+    """Unpack, recognise and parse. Only a passed limit or a failing disk raises."""
+    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+        unpacked = unpack(files, Path(scratch), limits)
+        reading = read_files(unpacked.files, registry, limits, format, options or {})
+    reading.unread[:0] = unpacked.unread
+    return reading
+
+
+def read_files(
+    files: Sequence[InputFile],
+    registry: Registry,
+    limits: Limits,
+    format: str | None,
+    options: Mapping[str, str],
+) -> Reading:
+    """Recognise and parse files that are already unpacked."""
+    try:
+        claims = claim_files(files, registry, format)
+        plugins = [registry.plugins[name] for name in claims]
+        if plugins:
+            refuse_unknown_options(plugins, options)
+        settings = {plugin.format: validated_options(plugin, options) for plugin in plugins}
+    except StepwatchError as error:
+        return Reading(unread=[Unread(file.name, f"{file.name}: {error}") for file in files])
+
+    reading = Reading(formats=list(claims))
+    refusals: dict[InputFile, list[str]] = {}
+    read: set[InputFile] = set()
+    for plugin in plugins:
+        mine = claims[plugin.format]
+        try:
+            reading.reports.append(run_plugin(plugin, mine, settings[plugin.format], limits))
+            read.update(mine)
+        except UnreadableFile as error:
+            for file in mine:
+                refusals.setdefault(file, []).append(shorten(storable(str(error)), 2000))
+    for file in files:
+        if file in refusals:
+            reading.unread.append(Unread(file.name, " ".join(refusals[file])))
+        elif file not in read:
+            reading.unread.append(Unread(file.name, _why_unclaimed(file)))
+    reports = [parsed.report for parsed in reading.reports]
+    refuse_too_many(
+        sum(len(report.measurements) for report in reports),
+        sum(len(report.checks) for report in reports),
+        limits,
+    )
+    return reading
+
+
+def claim_files(
+    files: Sequence[InputFile], registry: Registry, format: str | None
+) -> dict[str, list[InputFile]]:
+    """Decide which plugin reads which files."""
+    if format:
+        plugin = registry.require(format)
+        recognised = () if plugin.takes_all_when_named else _recognise(plugin, files).files
+        wanted = list(recognised or [file for file in files if file.size_bytes])
+        return {format: wanted} if wanted else {}
+    claims = {name: _recognise(plugin, files) for name, plugin in registry.plugins.items()}
+    taken: set[InputFile] = set()
+    granted: dict[str, list[InputFile]] = {}
+    for kind in ("exclusive", "shared", "fallback"):
+        level = {
+            name: [file for file in claim.files if file not in taken]
+            for name, claim in claims.items()
+            if claim.kind == kind
+        }
+        granted |= {name: mine for name, mine in level.items() if mine}
+        taken.update(file for mine in level.values() for file in mine)
+    return dict(sorted(granted.items()))
+
+
+def _recognise(plugin: Plugin, files: Sequence[InputFile]) -> Claim:
+    try:
+        claim = plugin.recognise(files)
+        return claim if isinstance(claim, Claim) else Claim(list(claim))
+    except UnreadableFile:
+        return Claim([])
+    except Exception:
+        logger.exception("The plugin %s failed while recognising files", plugin.format)
+        return Claim([])
+
+
+def run_plugin(
+    plugin: Plugin, files: Sequence[InputFile], options: BaseModel, limits: Limits
+) -> Parsed:
+    """Parse with one plugin. Whatever goes wrong in it is raised as `UnreadableFile`."""
+    upload = Upload(files, options)
+    try:
+        report = tidy_report(plugin.parse(upload), limits)
+    except (TooLarge, UnreadableFile):
+        raise
+    except MemoryError:
+        raise UnreadableFile(
+            f"{upload.name} needs more memory than a parse may use. "
+            "Send less at a time, or raise STEPWATCH_MAX_PARSE_MEMORY_BYTES."
+        ) from None
+    except Exception as error:
+        logger.exception("The plugin %s failed on %s", plugin.format, upload.name)
+        raise UnreadableFile(
+            f"The {plugin.format} plugin failed on {upload.name} ({type(error).__name__}: "
+            f"{shorten(str(error), 200)}). Check that the file is whole and of this format; "
+            "if it is, report this to the plugin's authors."
+        ) from error
+    if not report.measurements and not report.checks:
+        raise UnreadableFile(
+            f"{upload.name} holds no {plugin.format} results. "
+            + (" ".join(report.warnings[:3]) or "Check that the job got as far as measuring.")
+        )
+    return Parsed(plugin.format, plugin.version, [file.name for file in files], report)
+
+
+def _why_unclaimed(file: InputFile) -> str:
+    if not file.size_bytes:
+        return f"{file.name} is empty. Check that the job wrote its output there."
+    if file.suffix in (".xlsx", ".xls", ".ods"):
+        return f"{file.name} is a spreadsheet. Save it as CSV, and send that."
+    kind = "text" if file.is_text else "binary data"
+    return (
+        f"{file.name} is {kind} of no known format. `stepwatch plugins` lists the formats; "
+        "name one as the format to learn what it misses."
+    )

@@ -1,0 +1,111 @@
+"""Making any plugin's report fit to store: finite values, canonical params, one of each series."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, get_args
+
+from stepwatch.errors import TooLarge
+from stepwatch.limits import Limits
+from stepwatch.sdk import (
+    Better,
+    Check,
+    Measurement,
+    Report,
+    Role,
+    Scope,
+    Status,
+    canonical_params,
+    merge_checks,
+    merge_repeats,
+    shorten,
+    storable,
+)
+
+MAX_WARNINGS = 50
+MAX_TEXT_CHARS = 4000
+_MAX_COUNT = 2**31 - 1
+
+
+def tidy_report(report: Report, limits: Limits) -> Report:
+    """Return the report as it is printed and stored. A field of the wrong kind raises."""
+    refuse_too_many(len(report.measurements), len(report.checks), limits)
+    finite = [found for found in report.measurements if math.isfinite(found.value)]
+    warnings = [*report.warnings]
+    if len(finite) < len(report.measurements):
+        names = {found.metric for found in report.measurements if not math.isfinite(found.value)}
+        warnings.append(f"Values of {', '.join(sorted(names))} are not finite and were left out.")
+    return replace(
+        report,
+        measurements=merge_repeats(map(_tidy_measurement, finite)),
+        checks=merge_checks(map(_tidy_check, report.checks)),
+        environment=tidy_facts(report.environment),
+        warnings=tidy_warnings(warnings),
+        detail=json.loads(json.dumps(report.detail, default=_plain), parse_constant=lambda _: None),
+    )
+
+
+def refuse_too_many(measurements: int, checks: int, limits: Limits) -> None:
+    """Raise if an upload holds more results than the limit."""
+    for count, what in ((measurements, "measurements"), (checks, "checks")):
+        if count > limits.max_measurements:
+            raise TooLarge(
+                f"The upload holds {count:,} {what}, and the limit is {limits.max_measurements:,}. "
+                "Send it in parts, or raise STEPWATCH_MAX_MEASUREMENTS."
+            )
+
+
+def tidy_facts(facts: Mapping[str, object]) -> dict[str, str]:
+    """Return environment facts or labels as storable text."""
+    return {_text(name): _text(facts[name]) for name in sorted(facts) if facts[name] is not None}
+
+
+def tidy_warnings(warnings: list[str]) -> list[str]:
+    """Return warnings once each, and not too many."""
+    distinct = list(dict.fromkeys(map(_text, warnings)))
+    if len(distinct) > MAX_WARNINGS:
+        return [*distinct[:MAX_WARNINGS], f"{len(distinct) - MAX_WARNINGS} more warnings."]
+    return distinct
+
+
+def _text(value: object) -> str:
+    return shorten(storable(str(value)), MAX_TEXT_CHARS)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a report's detail must be JSON, not {type(value).__name__}")
+
+
+_CHOICES = {"better": get_args(Better), "role": get_args(Role), "scope": get_args(Scope)}
+
+
+def _tidy_measurement(found: Measurement) -> Measurement:
+    for name, choices in _CHOICES.items():
+        if getattr(found, name) not in choices:
+            raise ValueError(f"{name} of {found.metric} must be one of {', '.join(choices)}")
+    return replace(
+        found,
+        benchmark=storable(found.benchmark),
+        metric=storable(found.metric),
+        unit=storable(found.unit),
+        value=float(found.value),
+        stddev=_not_negative(found.stddev),
+        min_change=_not_negative(found.min_change),
+        count=min(int(found.count), _MAX_COUNT) if found.count else None,
+        params=canonical_params(found.params),
+        file=storable(found.file),
+    )
+
+
+def _not_negative(value: float | None) -> float | None:
+    return float(value) if value is not None and 0 <= value < math.inf else None
+
+
+def _tidy_check(check: Check) -> Check:
+    if check.status not in get_args(Status):
+        raise ValueError(f"the status of {check.name} must be pass, fail or skip")
+    params = canonical_params(check.params)
+    return Check(storable(check.name), check.status, params, _text(check.detail))

@@ -1,0 +1,57 @@
+"""The formats that are installed."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+
+from stepwatch.errors import StepwatchError
+from stepwatch.sdk import Plugin
+
+ENTRY_POINT_GROUP = "stepwatch.plugins"
+NATIVE = "native"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Registry:
+    """Plugins by format, where each came from, and why the broken ones did not load."""
+
+    plugins: Mapping[str, Plugin]
+    origins: Mapping[str, str] = field(default_factory=dict)
+    broken: Mapping[str, str] = field(default_factory=dict)
+
+    def require(self, format: str) -> Plugin:
+        """Return the plugin of a format that the user named."""
+        if format in self.plugins:
+            return self.plugins[format]
+        if format in self.broken:
+            raise StepwatchError(
+                f"The plugin for {format} did not load ({self.broken[format]}). Reinstall it."
+            )
+        raise StepwatchError(
+            f"There is no format {format!r}. Leave it out to have the files recognised, "
+            f"or name one of: {', '.join(self.plugins)}."
+        )
+
+
+def load_registry() -> Registry:
+    """Load every installed plugin. One that fails is logged, listed as broken and skipped."""
+    plugins: dict[str, Plugin] = {}
+    origins: dict[str, str] = {}
+    broken: dict[str, str] = {}
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            plugin = entry.load()
+            if not isinstance(plugin, Plugin):
+                raise TypeError(f"{entry.value} is not a stepwatch.sdk.Plugin")
+            if plugin.format in plugins or plugin.format == NATIVE:
+                raise ValueError(f"the format id {plugin.format} is taken")
+        except Exception as error:
+            broken[entry.name] = f"{type(error).__name__}: {error}"
+            logger.warning("The plugin %s did not load: %s", entry.name, broken[entry.name])
+        else:
+            plugins[plugin.format] = plugin
+            origins[plugin.format] = entry.dist.name if entry.dist else entry.value
+    return Registry(plugins, origins, broken)

@@ -1,0 +1,135 @@
+"""The blocks of a view. They hold plain text, never markup: the service escapes all of it.
+
+Return things whole. The service pages long tables and code, and opens and searches trees on
+demand. A *selection* is the view's state, such as `{"layer": "34"}`, and lives in the page's URL.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Selection = Mapping[str, str]
+Tone = Literal["plain", "muted", "good", "warning", "bad"]
+
+PALETTE = ("#3b82c4", "#e08a1e", "#1a9e77", "#cc6aa5", "#56b4e9", "#d55e00", "#8c7ae0", "#a39a1c")
+"""Colours that colour-blind readers tell apart, on light and dark pages."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A row of labelled figures."""
+
+    items: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table cell that does more than show text.
+
+    `select` links to the view with that added to the selection; `detail` opens under the text
+    as preformatted lines, such as a stack.
+    """
+
+    text: str
+    select: Selection | None = None
+    detail: str = ""
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. `None` shows as missing; `marked` holds the indexes of rows to stand out."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell | str | int | float | None]]
+    title: str = ""
+    marked: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    """A tree's node: a label, a quieter note beside it, and what a click on it selects."""
+
+    label: str
+    note: str = ""
+    children: Sequence["Node"] = ()
+    select: Selection | None = None
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A collapsible, searchable tree."""
+
+    roots: Sequence[Node]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    """Preformatted lines. With `diff`, those that start with `+` or `-` are coloured."""
+
+    text: str
+    title: str = ""
+    diff: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A plotly figure, as plain lists and dicts of SVG traces.
+
+    The page's theme sets fonts and backgrounds. Every string is escaped, and `\\n` in it breaks
+    the line. Only `hovertemplate` and `texttemplate` pass as they are, so keep users' text out
+    of them and refer to it with `%{text}`.
+    """
+
+    data: Sequence[Mapping[str, Any]]
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Download:
+    """A link to a file, which `content` makes when it is clicked."""
+
+    label: str
+    filename: str
+    content: Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """A drop-down list that sets `name` in the selection. `choices` maps values to labels."""
+
+    name: str
+    label: str
+    choices: Mapping[str, str]
+    value: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks under a heading, perhaps folded away."""
+
+    title: str
+    blocks: Sequence["Block"]
+    collapsed: bool = False
+
+
+Block = Text | Facts | Table | Tree | Code | Figure | Download | Selector | Section
+
+
+def choose(
+    selection: Selection, name: str, label: str, choices: Mapping[str, str], default: str = ""
+) -> Selector:
+    """Make a selector whose `value` is always one of the choices, whatever the URL says."""
+    wanted = (selection.get(name), default)
+    value = next((each for each in wanted if each in choices), next(iter(choices), ""))
+    return Selector(name, label, choices, value or "")

@@ -1,0 +1,7 @@
+"""The error that a plugin raises."""
+
+from stepwatch.errors import StepwatchError
+
+
+class UnreadableFile(StepwatchError):
+    """Nothing usable could be read. The message names the file, the cause and the next step."""

@@ -1,0 +1,157 @@
+"""The files of an upload, as a plugin reads them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO
+
+from stepwatch.sdk.errors import UnreadableFile
+from stepwatch.sdk.text import (
+    decode,
+    detect_encoding,
+    looks_like_text,
+    strip_ansi,
+    strip_launcher_prefix,
+)
+
+HEAD_BYTES = 64 * 1024
+CHUNK_BYTES = 256 * 1024
+MAX_LINE_CHARS = 64 * 1024 * 1024
+
+
+@dataclass(eq=False)
+class InputFile:
+    """One unpacked file. Its readers stream, but for `text` and `json`.
+
+    `name` is the path within the upload, with forward slashes. It is the user's text: show it,
+    but open the file through this object or `path`.
+    """
+
+    name: str
+    path: Path
+    max_line_chars: int = MAX_LINE_CHARS
+    _found: dict[str, bool] = field(default_factory=dict, repr=False)
+
+    @property
+    def basename(self) -> str:
+        """The name without its folders."""
+        return PurePosixPath(self.name).name
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, with its dot."""
+        return PurePosixPath(self.name).suffix.lower()
+
+    @cached_property
+    def size_bytes(self) -> int:
+        return self.path.stat().st_size
+
+    @cached_property
+    def is_text(self) -> bool:
+        return looks_like_text(self.head_bytes(8192))
+
+    @cached_property
+    def _encoding(self) -> str:
+        return detect_encoding(self.head_bytes(2048))
+
+    def open(self) -> BinaryIO:
+        """Open the raw bytes."""
+        return self.path.open("rb")
+
+    def head_bytes(self, count: int = HEAD_BYTES) -> bytes:
+        with self.open() as stream:
+            return stream.read(count)
+
+    def head(self, count: int = HEAD_BYTES) -> str:
+        """The text of the first `count` bytes; empty for a binary file."""
+        if not self.is_text:
+            return ""
+        return strip_ansi("".join(decode([self.head_bytes(count)], self._encoding)))
+
+    def contains(self, *markers: str) -> bool:
+        """Tell whether any marker occurs anywhere in a text file.
+
+        Markers are ASCII, match case, and do not reach across a line end or a colour code.
+        Long ones are found fastest.
+        """
+        if not self.is_text:
+            return False
+        if any(self._found.get(marker) for marker in markers):
+            return True
+        wanted = [marker for marker in markers if marker not in self._found]
+        if not wanted:
+            return False
+        hit = self._first_marker(wanted)
+        self._found.update({hit: True} if hit else dict.fromkeys(wanted, False))
+        return hit is not None
+
+    def _first_marker(self, markers: Sequence[str]) -> str | None:
+        chunks = self._chunks()
+        if self._encoding != "utf-8":
+            chunks = (text.encode() for text in decode(chunks, self._encoding))
+        needles = {marker.encode(): marker for marker in markers}
+        overlap = max(map(len, needles))
+        tail = b""
+        for chunk in chunks:
+            seam = tail + chunk[:overlap]
+            for needle, marker in needles.items():
+                if needle in chunk or needle in seam:
+                    return marker
+            tail = chunk[-overlap:]
+        return None
+
+    def _chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(partial(stream.read, CHUNK_BYTES), b"")
+
+    def blocks(self) -> Iterator[str]:
+        """The text in large pieces of whole lines, without colour codes: for one regex over many.
+
+        Every line keeps its `\\n`, but for a last one that has none in the file.
+        """
+        pieces: list[str] = []
+        held = 0
+        for text in decode(self._chunks(), self._encoding):
+            end = text.rfind("\n") + 1
+            if held + (text.find("\n") if end else len(text)) > self.max_line_chars:
+                raise UnreadableFile(
+                    f"{self.name} has a line of more than {self.max_line_chars:,} characters. "
+                    "Check that it is the right file, or raise STEPWATCH_MAX_LINE_CHARS."
+                )
+            if end:
+                yield strip_ansi("".join([*pieces, text[:end]]))
+                pieces, held = [], 0
+            pieces.append(text[end:])
+            held += len(text) - end
+        if held:
+            yield strip_ansi("".join(pieces))
+
+    def lines(self) -> Iterator[str]:
+        """Each line, without its line end or colour codes."""
+        for block in self.blocks():
+            yield from block.removesuffix("\n").split("\n")
+
+    def log_lines(self) -> Iterator[str]:
+        """As `lines`, and without launcher prefixes such as `[rank0]:`."""
+        return map(strip_launcher_prefix, self.lines())
+
+    def text(self) -> str:
+        """The whole text, in memory."""
+        return strip_ansi("".join(decode(self._chunks(), self._encoding)))
+
+    def json(self) -> Any:
+        """The whole file as JSON. `NaN` and `Infinity` are accepted, as Python writes them."""
+        try:
+            return json.loads(self.text())
+        except json.JSONDecodeError as error:
+            raise UnreadableFile(
+                f"{self.name} is not valid JSON at line {error.lineno}, column {error.colno} "
+                f"({error.msg}). If it was cut off, send the whole file."
+            ) from None
+        except (RecursionError, ValueError):
+            raise UnreadableFile(
+                f"{self.name} is nested too deeply, or holds too long a number, to be read as "
+                "JSON. Check that it is the right file."
+            ) from None

@@ -1,0 +1,82 @@
+"""The contract between a format and the service."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from stepwatch.sdk.blocks import Block, Selection
+from stepwatch.sdk.files import InputFile
+from stepwatch.sdk.report import Finding, Metric, Report
+
+
+class Options(BaseModel):
+    """The base of a plugin's options. Values arrive as text; give each field a description."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+OptionsT = TypeVar("OptionsT", bound=BaseModel, covariant=True)
+
+
+@dataclass(frozen=True)
+class Upload(Generic[OptionsT]):
+    """The files that a plugin claimed, and its validated options."""
+
+    files: Sequence[InputFile]
+    options: OptionsT
+
+    @property
+    def name(self) -> str:
+        """How to call these files in a message."""
+        others = len(self.files) - 1
+        return self.files[0].name + (f" (and {others} more)" if others else "")
+
+    def lines(self) -> Iterator[str]:
+        """The lines of all files, without colour codes or launcher prefixes."""
+        for file in self.files:
+            yield from file.log_lines()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The files that a plugin wants.
+
+    Other plugins may read `shared` files too, but not `exclusive` ones. A `fallback` claim gets
+    only the files that no other plugin wants.
+    """
+
+    files: Sequence[InputFile]
+    kind: Literal["shared", "exclusive", "fallback"] = "shared"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    """One format. Publish it under the entry-point group `stepwatch.plugins`.
+
+    - `recognise` picks this format's files, cheaply; a plain list is a shared claim. When the
+      user names the format, `parse` gets the recognised files, or all if there are none;
+      with `takes_all_when_named`, always all.
+    - `parse` reads them, or raises `UnreadableFile`.
+    - `view` and `explain` (before, after) work from stored reports, without the files.
+    - Raising `version` marks stored reports as stale, for `stepwatch reparse`.
+    - With `whole_run`, the files of all uploads of a run that have equal params are read
+      together, oldest upload first. Two of them can then have one `basename`.
+    - `metrics` and `checks` (name to meaning) document the format; `display_names` gives, by
+      param, the names to show for its values.
+    """
+
+    format: str
+    recognise: Callable[[Sequence[InputFile]], Claim | Iterable[InputFile]]
+    parse: Callable[[Upload[Any]], Report]
+    description: str = ""
+    version: int = 1
+    options: type[BaseModel] = Options
+    view: Callable[[Report, Selection], Sequence[Block]] | None = None
+    explain: Callable[[Report, Report], Sequence[Finding]] | None = None
+    whole_run: bool = False
+    takes_all_when_named: bool = False
+    metrics: Sequence[Metric] = ()
+    checks: Mapping[str, str] = field(default_factory=dict)
+    display_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -1,0 +1,121 @@
+"""What a plugin makes of an upload."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from stepwatch.sdk.attachments import Attachments
+from stepwatch.sdk.params import Params, canonical_params
+from stepwatch.sdk.units import Better
+
+Role = Literal["headline", "diagnostic"]
+Scope = Literal["total", "per_device"]
+Status = Literal["pass", "fail", "skip"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measurement:
+    """One value of one series.
+
+    Only a `headline` can raise an alert, and `min_change` is the smallest fraction worth one.
+    `count` is the number of readings behind the value; `file` names the file that they are in.
+    """
+
+    benchmark: str = "results"
+    metric: str
+    value: float
+    unit: str = ""
+    better: Better = "neither"
+    stddev: float | None = None
+    role: Role = "headline"
+    params: Params = field(default_factory=dict)
+    count: int | None = None
+    scope: Scope = "total"
+    min_change: float | None = None
+    file: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """A metric's definition: it documents the format, and makes the measurements."""
+
+    name: str
+    unit: str
+    better: Better
+    description: str
+    role: Role = "diagnostic"
+    scope: Scope = "total"
+    min_change: float | None = None
+
+    def measure(
+        self,
+        benchmark: str,
+        value: float,
+        params: Params | None = None,
+        *,
+        stddev: float | None = None,
+        count: int | None = None,
+        file: str = "",
+    ) -> Measurement:
+        """Return a measurement of this metric."""
+        return Measurement(
+            benchmark=benchmark,
+            metric=self.name,
+            value=value,
+            unit=self.unit,
+            better=self.better,
+            stddev=stddev,
+            role=self.role,
+            params=params or {},
+            count=count,
+            scope=self.scope,
+            min_change=self.min_change,
+            file=file,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A pass, fail or skip. Its history follows its name and its params, but for `line`."""
+
+    name: str
+    status: Status
+    params: Params = field(default_factory=dict)
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One sentence of evidence about what differs between two reports.
+
+    `place` is the module, source line or layer, which the text names too. `strength` ranks it
+    among other plugins' findings: 0.9 for a cause with its place, 0.6 for a telling change
+    without one, 0.3 for context.
+    """
+
+    text: str
+    place: str = ""
+    strength: float = 0.6
+
+
+@dataclass(kw_only=True)
+class Report:
+    """Everything that is kept of a parse. It outlives the raw files.
+
+    `environment["accelerator"]`, as the vendor names it, gives a run its hardware class.
+    `detail` is small JSON for `view` and `explain`; large things go in `attachments`.
+    """
+
+    measurements: list[Measurement] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    detail: dict[str, Any] = field(default_factory=dict)
+    attachments: Attachments = field(default_factory=Attachments)
+
+    def value(self, metric: str, **params: object) -> float | None:
+        """Return the value of the first measurement of `metric` that has these params."""
+        wanted = canonical_params(params).items()
+        for found in self.measurements:
+            if found.metric == metric and wanted <= canonical_params(found.params).items():
+                return found.value
+        return None

@@ -1,0 +1,145 @@
+"""Units: conversion between them, the direction that they imply, and writing values for people."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Literal
+
+Better = Literal["higher", "lower", "neither"]
+
+_TIME_NAMES = {
+    1e-12: "ps",
+    1e-9: "ns nsec nanosecond nanoseconds",
+    1e-6: "us µs μs usec microsecond microseconds",
+    1e-3: "ms msec millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hour hours",
+}
+_SECONDS = {name: size for size, names in _TIME_NAMES.items() for name in names.split()}
+# Letter case counts here: Gb is gigabits.
+_BYTES = {
+    **dict.fromkeys(("B", "byte", "bytes", "Bytes"), 1.0),
+    **{f"{prefix}B": 1000.0**power for power, prefix in enumerate("KMGTP", 1)},
+    **{f"{prefix}iB": 1024.0**power for power, prefix in enumerate("KMGTP", 1)},
+    **{f"{prefix}bit": 1000.0**power / 8 for power, prefix in enumerate("KMGT", 1)},
+    "kB": 1000.0,
+}
+_SPELLINGS = {
+    **{f"{prefix}B{tail}": f"{prefix}B/s" for prefix in "KMGT" for tail in ("s", "ps")},
+    **{f"{prefix}b{tail}": f"{prefix}bit/s" for prefix in "KMGT" for tail in ("/s", "ps")},
+}
+_HIGHER_PARTS = ("per_sec", "throughput", "bandwidth", "flops", "speedup", "accuracy")
+_LOWER_PARTS = ("latency", "time", "memory")
+_PER_SECOND = re.compile(r"/ ?s(ec|econd)?(?![a-z])")
+
+
+def _term(name: str) -> tuple[str, float]:
+    if name.lower() in _SECONDS:
+        return "time", _SECONDS[name.lower()]
+    if name in _BYTES:
+        return "data", _BYTES[name]
+    return f"'{name}'", 1.0
+
+
+@lru_cache(maxsize=1024)
+def _measure(unit: str) -> tuple[tuple[str, ...], float]:
+    """Return a unit's dimensions, numerator first, and its size in seconds and bytes."""
+    first, *rest = (_term(part.strip()) for part in _SPELLINGS.get(unit, unit).split("/"))
+    return (first[0], *(term[0] for term in rest)), first[1] / math.prod(t[1] for t in rest)
+
+
+def conversion_factor(source: str, target: str) -> float | None:
+    """Return what to multiply by to go from one unit to another, or None if they do not convert.
+
+    Times, bytes and their rates convert. Any other unit matches only itself.
+    """
+    if source == target:
+        return 1.0
+    (source_kind, source_size), (target_kind, target_size) = _measure(source), _measure(target)
+    if source_kind != target_kind:
+        return None
+    # Rounding makes ms to us exactly 1000 rather than 1000.0000000000001.
+    return float(f"{source_size / target_size:.15g}")
+
+
+def is_time_unit(unit: str) -> bool:
+    """Tell whether a unit is a duration, also per something (`ms/iter`)."""
+    return _measure(unit)[0][0] == "time"
+
+
+def infer_direction(metric: str, unit: str = "") -> Better:
+    """Guess from a metric's name and unit which way is better."""
+    text = f"{metric} {unit}".lower()
+    words = re.split(r"[^a-z0-9µμ]+", text)
+    if (
+        _PER_SECOND.search(text)
+        or _measure(unit)[0][1:2] == ("time",)
+        or any(part in text for part in _HIGHER_PARTS)
+        or any(word.endswith("bw") or word in ("mfu", "gbs") for word in words)
+    ):
+        return "higher"
+    if (
+        is_time_unit(unit)
+        or any(part in text for part in _LOWER_PARTS)
+        or any(word in ("ns", "us", "ms") for word in words)
+        or metric.lower().endswith(("_s", "_sec", "_seconds"))
+    ):
+        return "lower"
+    return "neither"
+
+
+_TIME_STEPS = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s"))
+_LONG_TIME_STEPS = ((60.0, "min"), (3600.0, "h"))
+_SIZE_STEPS = tuple((1024.0**n, name) for n, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB")))
+_RATE_STEPS = tuple((1e3**n, f"{p}B/s") for n, p in enumerate(("", "k", "M", "G", "T")))
+_UNSPOKEN = ("", "count", "ratio", "value")
+
+
+def readable_unit(value: float, unit: str) -> tuple[float, str]:
+    """Pick the unit in which `value` reads best; return the factor to it, and its name."""
+    kind, size = _measure(unit)
+    magnitude = abs(value) * size
+    steps: tuple[tuple[float, str], ...]
+    if kind == ("time",):
+        steps = _TIME_STEPS + (_LONG_TIME_STEPS if magnitude >= 600 else ())
+    elif kind == ("data",):
+        steps = _SIZE_STEPS
+    elif kind == ("data", "time"):
+        steps = _RATE_STEPS
+    else:
+        return 1.0, "" if unit in _UNSPOKEN else unit
+    reached = [step for step in steps if (magnitude or size) >= step[0] * 0.9995]
+    step_size, name = reached[-1] if reached else steps[0]
+    return size / step_size, name
+
+
+def format_number(value: float) -> str:
+    """Write three significant digits, but never round away a whole number's digits."""
+    if not math.isfinite(value):
+        return str(value)
+    if abs(value) >= 1e12 or 0 < abs(value) < 1e-4:
+        return f"{value:.3g}"
+    if value == int(value) or abs(value) >= 999.5:
+        return f"{round(value):,}"
+    return f"{value:#.3g}".rstrip(".")
+
+
+def format_value(value: float, unit: str = "") -> str:
+    """Write a value for people: `1.20 GiB`, `38 ms`, `12,480 tokens/s`."""
+    factor, name = readable_unit(value, unit)
+    number = format_number(float(f"{value * factor:.15g}"))
+    return f"{number}{name}" if name in ("", "%") else f"{number} {name}"
+
+
+def format_change(fraction: float) -> str:
+    """Write a relative change with its sign: `+7.1%`."""
+    percent = fraction * 100
+    if 0 < abs(percent) < 0.05:
+        return f"{percent:+.1g}%"
+    return f"{percent:+,.{0 if abs(percent) >= 100 else 1}f}%"
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """Write `1 run` or `3 runs`."""
+    return f"{format_number(count)} {noun if count == 1 else plural or noun + 's'}"

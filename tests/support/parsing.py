@@ -1,0 +1,67 @@
+"""Running plugins the way that the service does."""
+
+import json
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import plotly.graph_objects as go
+
+from stepwatch.ingest.reading import explain_unread, read_upload
+from stepwatch.limits import Limits
+from stepwatch.local_files import NamedFile, collect_files
+from stepwatch.registry import load_registry
+from stepwatch.sdk import Figure, Section
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+registry = cache(load_registry)
+
+
+def read(files, format=None, **options):
+    """Read a path, or a mapping of names to text or bytes, as one upload."""
+    options = {name: str(value) for name, value in options.items()}
+    if isinstance(files, Path):
+        return read_upload(collect_files([files]), registry(), Limits(), format, options)
+    with TemporaryDirectory() as folder:
+        named = [NamedFile(name, Path(folder, str(index))) for index, name in enumerate(files)]
+        for (_, path), content in zip(named, files.values(), strict=True):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_upload(named, registry(), Limits(), format, options)
+
+
+def report_of(format, files, **options):
+    """Return the report of `format`, which must recognise the files by itself."""
+    reading = read(files, **options)
+    reports = {parsed.format: parsed.report for parsed in reading.reports}
+    assert format in reports, (list(reports), reading.unread)
+    return reports[format]
+
+
+def refusal_of(format, files, **options):
+    """Return the reason why `format` refuses the files, which must not be a crash."""
+    reading = read(files, format, **options)
+    assert not reading.reports
+    reason = explain_unread(reading.unread)
+    assert "plugin failed" not in reason, reason
+    return reason
+
+
+def view_of(format, report, **selection):
+    """Return a view's blocks with sections opened, each figure checked against plotly's schema."""
+    blocks = list(_flat(registry().plugins[format].view(report, selection)))
+    for block in blocks:
+        if isinstance(block, Figure):
+            go.Figure(json.loads(json.dumps({"data": block.data, "layout": block.layout})))
+    return blocks
+
+
+def _flat(blocks):
+    for block in blocks:
+        yield block
+        if isinstance(block, Section):
+            yield from _flat(block.blocks)
+
+
+def findings_of(format, before, after):
+    return list(registry().plugins[format].explain(before, after))
