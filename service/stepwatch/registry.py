@@ -1,9 +1,10 @@
 """The formats that are installed."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 from stepwatch.sdk import Plugin
@@ -36,8 +37,11 @@ class Registry:
         )
 
 
-def load_registry() -> Registry:
-    """Load every installed plugin. One that fails is logged, listed as broken and skipped."""
+def load_registry(log_rules: Sequence[Path] = ()) -> Registry:
+    """Load every installed plugin, and the rules in these files or folders of `*.toml`.
+
+    A plugin that fails is logged, listed as broken and skipped. A wrong rule raises.
+    """
     plugins: dict[str, Plugin] = {}
     origins: dict[str, str] = {}
     broken: dict[str, str] = {}
@@ -54,4 +58,11 @@ def load_registry() -> Registry:
         else:
             plugins[plugin.format] = plugin
             origins[plugin.format] = entry.dist.name if entry.dist else entry.value
+    if log_rules:
+        from stepwatch.log_rules import load_rule_plugins
+
+        taken = {NATIVE: "stepwatch", **dict.fromkeys(broken, "an installed plugin"), **origins}
+        for path, plugin in load_rule_plugins(log_rules, taken).items():
+            plugins[plugin.format] = plugin
+            origins[plugin.format] = str(path)
     return Registry(plugins, origins, broken)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +17,7 @@ from stepwatch.pairs import parse_pairs
 
 if TYPE_CHECKING:
     from stepwatch.ingest.reading import Parsed
+    from stepwatch.limits import Limits
 
 commands = typer.Typer()
 
@@ -29,6 +31,15 @@ PluginOptions = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="K=V", help="A plugin's option; FORMAT.K=V aims at one."),
 ]
+RulesOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--rules",
+        metavar="PATH",
+        envvar="STEPWATCH_RULES",
+        help="A TOML rule for a log of your own, or a folder of them.",
+    ),
+]
 
 
 @commands.command()
@@ -36,17 +47,20 @@ def parse(
     paths: PathsArgument,
     format: FormatOption = None,
     option: PluginOptions = None,
+    rules: RulesOption = None,
     as_json: JsonFlag = False,
     debug: Annotated[bool, typer.Option(help="Show the traceback of a failing plugin.")] = False,
 ) -> None:
     """Show what stepwatch reads from files. No server is needed and nothing is stored."""
     from stepwatch.ingest.reading import explain_unread, read_upload
-    from stepwatch.limits import Limits
     from stepwatch.registry import load_registry
 
     logging.getLogger("stepwatch.ingest").setLevel(logging.DEBUG if debug else logging.CRITICAL)
     options = parse_pairs(option, "option")
-    reading = read_upload(collect_files(paths), load_registry(), Limits(), format, options)
+    registry = load_registry(rules or ())
+    reading = read_upload(
+        collect_files(paths), registry, _limits_from_environment(), format, options
+    )
     if not reading.reports:
         raise StepwatchError(explain_unread(reading.unread))
     if as_json:
@@ -56,6 +70,23 @@ def parse(
             _print_report(parsed)
     for reason in dict.fromkeys(unread.reason for unread in reading.unread):
         warn(f"Not read: {reason}")
+
+
+def _limits_from_environment() -> Limits:
+    from pydantic import ValidationError
+
+    from stepwatch.limits import Limits
+
+    variables = {name: f"STEPWATCH_{name.upper()}" for name in Limits.model_fields}
+    given = {name: text for name, key in variables.items() if (text := os.environ.get(key))}
+    try:
+        return Limits.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise StepwatchError(
+            f"{variables[str(fault['loc'][0])]}={fault['input']} is wrong ({fault['msg']}). "
+            "Set it to a plain number above zero, or unset it."
+        ) from None
 
 
 def _as_json(parsed: Parsed) -> dict[str, Any]:

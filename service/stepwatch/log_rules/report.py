@@ -1,0 +1,116 @@
+"""The report of logs that a rule has read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stepwatch.log_rules.rule import Rule
+from stepwatch.log_rules.scan import Repeat, Scan, Series
+from stepwatch.log_rules.steps import Steps, Summary, combine
+from stepwatch.sdk import Check, Report, UnreadableFile, Upload, counted
+
+MAX_CHARTS = 200
+MAX_CURVES = 8
+
+
+def make_report(rule: Rule, upload: Upload[Any]) -> Report:
+    scan = Scan(rule)
+    for file in upload.files:
+        if file.is_text:
+            scan.read(file)
+    if not scan.repeats or not (scan.series or rule.completed):
+        raise UnreadableFile(
+            f"{upload.name} has no line that a [[metric]] pattern of the rule for {rule.format} "
+            "matches. Check the patterns, and that the job got as far as measuring. "
+            + " ".join(scan.warnings())
+        )
+    report = Report(warnings=scan.warnings())
+    charts: list[dict[str, Any]] = []
+    for series in scan.series.values():
+        chart = _measure(rule, series, report)
+        if chart and len(charts) < MAX_CHARTS:
+            charts.append(chart)
+        elif chart:
+            report.detail["more_charts"] = report.detail.get("more_charts", 0) + 1
+    report.attachments.add_json("charts", charts)
+    matched = {series.metric.name for series in scan.series.values()}
+    if unmatched := [metric.name for metric in rule.metric if metric.name not in matched]:
+        report.warnings.append(f"No line gave a reading of {', '.join(unmatched)}.")
+    for name, seen in scan.environment.items():
+        if seen:
+            report.environment[name] = seen[0]
+        if len(seen) > 1:
+            report.warnings.append(
+                f"{name} is both {seen[0]!r} and {seen[1]!r}. The first is kept."
+            )
+    if rule.completed:
+        report.checks.append(_completed(scan.repeats, rule.completed.pattern))
+    return report
+
+
+def _measure(rule: Rule, series: Series, report: Report) -> dict[str, Any] | None:
+    """Add a series' measurement to the report, and return its chart if it has steps to show."""
+    metric = series.metric
+    warmup = rule.warmup if metric.warmup is None else metric.warmup
+    summaries: list[Summary | None] = []
+    curves: list[dict[str, Any]] = []
+    for readings in series.repeats:
+        steps = Steps(readings, warmup)
+        summaries.append(combine(steps.kept(), metric.combine))
+        if steps.is_short:
+            report.warnings.append(
+                f"{metric.name} in {readings.repeat.file} does not get past its "
+                f"{counted(warmup, 'step')} of warm-up, so the last of them is used."
+            )
+        if len(steps.values) > 1 and len(curves) < MAX_CURVES:
+            curves.append({"name": _name_of(readings.repeat), **steps.curve()})
+    summary = _over_repeats(summaries, series)
+    if summary:
+        files = {readings.repeat.file for readings in series.repeats}
+        report.measurements.append(
+            metric.as_metric().measure(
+                series.benchmark,
+                summary.value,
+                series.params,
+                stddev=summary.stddev,
+                count=summary.count,
+                file=files.pop() if len(files) == 1 else "",
+            )
+        )
+    else:
+        report.warnings.append(f"{metric.name} has no value where a reading it needs is missing.")
+    if not curves:
+        return None
+    return {
+        "benchmark": series.benchmark,
+        "params": series.params,
+        "metric": metric.name,
+        "unit": metric.unit,
+        "value": summary.value if summary else None,
+        "combine": metric.combine,
+        "combine_repeats": metric.combine_repeats,
+        "repeats": len(series.repeats),
+        "x": "step" if series.repeats[0].steps else "reading",
+        "curves": curves,
+    }
+
+
+def _over_repeats(summaries: Sequence[Summary | None], series: Series) -> Summary | None:
+    if len(summaries) == 1:
+        return summaries[0]
+    values = np.array([summary.value if summary else np.nan for summary in summaries])
+    return combine(values, series.metric.combine_repeats)
+
+
+def _name_of(repeat: Repeat) -> str:
+    return repeat.file if repeat.line == 1 else f"{repeat.file} from line {repeat.line}"
+
+
+def _completed(repeats: Sequence[Repeat], pattern: str) -> Check:
+    unfinished = [_name_of(repeat) for repeat in repeats if not repeat.is_completed]
+    if not unfinished:
+        return Check("completed", "pass")
+    more = f" and {len(unfinished) - 3} more" if len(unfinished) > 3 else ""
+    where = ", ".join(unfinished[:3]) + more
+    return Check("completed", "fail", detail=f"No line matches '{pattern}' in {where}.")
