@@ -1,0 +1,69 @@
+"""A quick scan for the places where a level may have moved. Most quiet series end here."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+
+# Points compared before and after each place. The uneven pairs find the ends of a short stretch.
+_WINDOWS = np.array([(4, 4), (8, 8), (16, 16), (40, 40), (24, 3), (24, 6), (4, 24)])
+_MIN_T = 3.4
+_BLOCK = 400
+_MARGIN = 48
+
+
+def find_candidates(values: Floats) -> list[int]:
+    """Return, in order, the indexes that are worth a full test. The cost is linear."""
+    found: list[int] = []
+    for start in range(0, len(values), _BLOCK):
+        first = max(0, start - _MARGIN)
+        peaks = _peaks(values[first : start + _BLOCK + _MARGIN])
+        found += [first + peak for peak in peaks if start <= first + peak < start + _BLOCK]
+    return found
+
+
+def without_spikes(values: Floats) -> Floats:
+    """Replace each lone point that is far from both of its neighbours."""
+    left, middle, right = values[:-2], values[1:-1], values[2:]
+    medians = np.minimum(np.maximum(middle, np.minimum(left, right)), np.maximum(left, right))
+    jumps = np.sort(np.abs(values[1:] - values[:-1]))
+    tamed = values.copy()
+    np.copyto(tamed[1:-1], medians, where=np.abs(middle - medians) > 3 * jumps[len(jumps) // 2])
+    return tamed
+
+
+def _peaks(values: Floats) -> list[int]:
+    tamed = without_spikes(values)
+    jumps = tamed[1:] - tamed[:-1]
+    sizes = np.sort(np.abs(jumps))
+    if not sizes[-1]:
+        return []
+    unit = sizes[len(sizes) // 2] or sizes[sizes > 0][0]
+    # Capping the jumps keeps a huge step from rounding a small one out of the running sums.
+    levels = np.cumsum(np.minimum(np.maximum(jumps, -1000 * unit), 1000 * unit) / unit)
+    sums, squares = np.zeros((2, len(values) + 1))
+    np.cumsum(levels, out=sums[2:])
+    np.cumsum(levels * levels, out=squares[2:])
+
+    starts, stops, lefts, rights, weights = _layout(len(values))
+    left, right = sums[1:-1] - sums[starts], sums[stops] - sums[1:-1]
+    left_mean, right_mean = left / lefts, right / rights
+    scatter = squares[stops] - squares[starts] - left * left_mean - right * right_mean
+    strength = (right_mean - left_mean) ** 2 * weights / np.maximum(scatter, 1e-3)
+    best = strength.max(axis=0)
+    above = np.flatnonzero(best > _MIN_T**2).tolist()
+    heights = best.tolist()
+    return [at + 1 for at in above if heights[at] >= max(heights[max(0, at - 2) : at + 3])]
+
+
+@lru_cache(maxsize=32)
+def _layout(length: int) -> tuple[Indexes, Indexes, Floats, Floats, Floats]:
+    places = np.arange(1, length)
+    starts = np.maximum(places - _WINDOWS[:, :1], 0)
+    stops = np.minimum(places + _WINDOWS[:, 1:], length)
+    lefts, rights = (places - starts).astype(float), (stops - places).astype(float)
+    weights = (lefts + rights - 2) * lefts * rights / (lefts + rights)
+    return starts, stops, lefts, rights, weights * (lefts >= 3) * (rights >= 3)
