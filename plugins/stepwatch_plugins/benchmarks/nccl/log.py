@@ -1,0 +1,159 @@
+"""Splitting an nccl-tests log into the runs of its programs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from stepwatch.sdk import InputFile, finite_number, strip_launcher_prefix
+from stepwatch_plugins.benchmarks.gpu_facts import GpuFacts
+from stepwatch_plugins.benchmarks.job_errors import TAIL_CHARS, quoted_error
+from stepwatch_plugins.benchmarks.nccl.collectives import collective_in_command
+from stepwatch_plugins.benchmarks.nccl.rows import (
+    PLACEMENTS,
+    ROW_START,
+    Reading,
+    read_row,
+    rejoined,
+)
+
+SETTINGS = re.compile(r"nThread \d+ nGpus \d+ minBytes (\d{1,18}) maxBytes (\d{1,18})")
+_VALIDATION = re.compile(r"validation: (\d)")
+_PROGRAM = re.compile(r"Collective test starting: (\w{1,60})")
+_RANK = re.compile(
+    r"Rank +(\d{1,9}) +(?:Group +(\d+) +)?Pid +\d+ on +(\S+) device +\d+ \[[^\]]{0,20}\] ?(.*)"
+)
+_VERSION = re.compile(r"([nr]ccl)-tests(?: version|: Version) (\S{1,60})")
+_LIBRARY = re.compile(r"ccl-library=(\d{5})\b")
+_OUT_OF_BOUNDS = re.compile(r"Out of bounds values *: *(\d{1,18})")
+_AVERAGE = re.compile(r"Avg bus bandwidth *: *(\S+)( +FAILED)?")
+_TAG_AT_END = re.compile(r"\[\d+\] ?$")
+
+
+@dataclass
+class Run:
+    """The output of one program, such as `all_reduce_perf`."""
+
+    file: str
+    program: str = ""
+    command: str = ""
+    size_range: tuple[int, int] | None = None
+    is_validated: bool = True
+    hosts: dict[int, str] = field(default_factory=dict)
+    groups: set[str] = field(default_factory=set)
+    header: list[str] = field(default_factory=list)
+    placements: tuple[str, ...] = PLACEMENTS
+    readings: list[Reading] = field(default_factory=list)
+    unreadable_rows: int = 0
+    out_of_bounds: int = 0
+    is_complete: bool = False
+    average: float | None = None
+    is_below_minimum: bool = False
+    error: str = ""
+
+
+def read_runs(file: InputFile, facts: GpuFacts) -> list[Run]:
+    """Return the runs of a file, and add what it reveals to `facts`."""
+    return _Reader(file, facts).read()
+
+
+class _Reader:
+    def __init__(self, file: InputFile, facts: GpuFacts) -> None:
+        self.file = file
+        self.facts = facts
+        self.runs = [Run(file.name)]
+        self.hosts: set[str] = set()
+        self.command = ""
+        self.tail = ""
+
+    @property
+    def run(self) -> Run:
+        return self.runs[-1]
+
+    def read(self) -> list[Run]:
+        for line in rejoined(self._lines(), self.hosts):
+            if ROW_START.match(line):
+                self._row(line)
+            else:
+                line = _TAG_AT_END.sub("", line[:2000])
+                if not (self._opening(line) or self._table(line) or self._closing(line)):
+                    self.command = collective_in_command(line) or self.command
+        self.run.error = self.run.error or quoted_error(self.tail)
+        return [run for run in self.runs if _has_begun(run)] or self.runs
+
+    def _lines(self) -> Iterator[str]:
+        for block in self.file.blocks():
+            self.facts.read(block)
+            self.tail = self.tail[-TAIL_CHARS:] + block
+            yield from map(strip_launcher_prefix, block.removesuffix("\n").split("\n"))
+
+    def _begin(self, is_new: bool) -> None:
+        if is_new or self.run.is_complete:
+            self.runs.append(Run(self.file.name))
+        if self.command and not self.run.readings:
+            self.run.command, self.command = self.command, ""
+
+    def _opening(self, line: str) -> bool:
+        if match := _VERSION.search(line):
+            self.facts.add(f"{match[1]}_tests", match[2])
+            if library := _LIBRARY.search(line):
+                code = int(library[1])
+                self.facts.add(
+                    "linked_library", f"{code // 10000}.{code // 100 % 100}.{code % 100}"
+                )
+        elif match := _PROGRAM.search(line):
+            self._begin(_has_begun(self.run))
+            self.run.program = match[1].partition("_perf")[0]
+        elif match := SETTINGS.search(line):
+            self._begin(bool(self.run.size_range or self.run.readings))
+            self.run.size_range = int(match[1]), int(match[2])
+            validation = _VALIDATION.search(line)
+            self.run.is_validated = not validation or validation[1] != "0"
+        elif match := _RANK.search(line):
+            self._begin(bool(self.run.readings))
+            self.run.hosts[int(match[1])] = match[3]
+            self.run.groups.add(match[2] or "0")
+            self.hosts.update((match[3], match[3].partition(".")[0]))
+            self.facts.add("hosts", match[3])
+            self.facts.add("accelerator", match[4])
+        return match is not None
+
+    def _table(self, line: str) -> bool:
+        words = line.replace("#", " ", 1).split() if line.lstrip().startswith("#") else line.split()
+        if words and words[0] in PLACEMENTS:
+            self._begin(bool(self.run.readings))
+            self.run.placements = tuple(name for name in PLACEMENTS if name in words)
+        elif "size" in words and "algbw" in words and "busbw" in words:
+            self._begin(bool(self.run.readings))
+            self.run.header = words[words.index("size") :]
+        else:
+            return False
+        return True
+
+    def _row(self, line: str) -> None:
+        is_in_table = bool(self.run.header) and not self.run.is_complete
+        readings = read_row(line, self.run.header if is_in_table else (), self.run.placements)
+        if readings:
+            if not is_in_table:
+                self._begin(is_new=False)
+            self.run.readings += [reading for reading in readings if reading.size_bytes]
+        elif is_in_table:
+            self.run.unreadable_rows += 1
+
+    def _closing(self, line: str) -> bool:
+        if self.run.is_complete and (_OUT_OF_BOUNDS.search(line) or _AVERAGE.search(line)):
+            self._begin(is_new=True)
+        if match := _OUT_OF_BOUNDS.search(line):
+            self.run.out_of_bounds = int(match[1])
+        elif match := _AVERAGE.search(line):
+            self.run.is_complete = True
+            self.run.average = finite_number(match[1])
+            self.run.is_below_minimum = bool(match[2])
+        elif " failure " in line:
+            self.run.error = self.run.error or quoted_error(line)
+        else:
+            return "Collective test concluded" in line
+        return True
+
+
+def _has_begun(run: Run) -> bool:
+    return bool(run.program or run.size_range or run.header or run.readings or run.is_complete)
