@@ -29,9 +29,14 @@ _SPELLINGS = {
     **{f"{prefix}B{tail}": f"{prefix}B/s" for prefix in "KMGT" for tail in ("s", "ps")},
     **{f"{prefix}b{tail}": f"{prefix}bit/s" for prefix in "KMGT" for tail in ("/s", "ps")},
 }
-_HIGHER_PARTS = ("per_sec", "throughput", "bandwidth", "flops", "speedup", "accuracy")
-_LOWER_PARTS = ("latency", "time", "memory")
-_PER_SECOND = re.compile(r"/ ?s(ec|econd)?(?![a-z])")
+_BYTES_ANY_CASE = {name.lower(): name for name in _BYTES if name not in ("kB", "Bytes")}
+_HIGHER = re.compile(
+    r"/ ?s(ec|ecs|econd)?(?![a-z])|(?<![a-z])per[ _-]?s(ec|ecs|econd)?(?![a-z])|persec(ond)?\b"
+    r"|throughput|bandwidth|flops|speed[ _-]?up|accuracy|(bw|(?<![a-z])(mfu|gbs))(?![a-z])"
+    # `tokens_s` is `tokens/s` in snake case.
+    r"|(?<![a-z])(tok|tokens|samples|img|imgs|images|req|requests|ops|it|[kmgt]i?b)_s(ec)?(?![a-z])"
+)
+_LOWER = re.compile(r"latenc|memory|(?<!sen)time(?!stamp|steps)|(?<![a-z0-9])[nuµμm]s(?![a-z])")
 
 
 def _term(name: str) -> tuple[str, float]:
@@ -68,23 +73,46 @@ def is_time_unit(unit: str) -> bool:
     return _measure(unit)[0][0] == "time"
 
 
+def is_known_unit(unit: str) -> bool:
+    """Tell whether a unit is a time, a size, a rate or a percentage."""
+    kinds = _measure(unit)[0]
+    return unit == "%" or kinds[0] in ("time", "data") or "time" in kinds
+
+
+def tidy_unit(unit: str) -> str:
+    """Undo a change of letter case: `MS` is `ms`, `gb/s` is `GB/s`. `Gb/s` stays gigabits."""
+    unit = "/".join(part.strip() for part in unit.split("/"))
+    if unit.lower() in ("gbs", "mbs", "tbs"):
+        return f"{unit[:2].upper()}/s"
+    if unit in _SPELLINGS:
+        return _SPELLINGS[unit]
+    # `TFLOP/s` is written so on purpose; in `TOKENS/S` and `Tokens/S` the case means nothing.
+    shouted = "/" in unit and not unit.rpartition("/")[2].islower()
+    return "/".join(_tidy_term(term, shouted) for term in unit.split("/"))
+
+
+def _tidy_term(term: str, shouted: bool) -> str:
+    lower = term.lower()
+    if lower in _SECONDS:
+        return lower
+    if lower in _BYTES_ANY_CASE:
+        is_one_case = term.islower() or term.isupper() or len(term) > 2
+        return _BYTES_ANY_CASE[lower] if is_one_case and term != "b" else term
+    return lower if shouted else term
+
+
 def infer_direction(metric: str, unit: str = "") -> Better:
-    """Guess from a metric's name and unit which way is better."""
+    """Guess from a metric's name and unit which way is better.
+
+    A duration is better lower whatever its name: `time_to_accuracy` in s, `throughput` in s/iter.
+    """
+    is_rate = "time" in _measure(unit)[0][1:]
+    if is_time_unit(unit) and not is_rate:
+        return "lower"
     text = f"{metric} {unit}".lower()
-    words = re.split(r"[^a-z0-9µμ]+", text)
-    if (
-        _PER_SECOND.search(text)
-        or _measure(unit)[0][1:2] == ("time",)
-        or any(part in text for part in _HIGHER_PARTS)
-        or any(word.endswith("bw") or word in ("mfu", "gbs") for word in words)
-    ):
+    if is_rate or _HIGHER.search(text):
         return "higher"
-    if (
-        is_time_unit(unit)
-        or any(part in text for part in _LOWER_PARTS)
-        or any(word in ("ns", "us", "ms") for word in words)
-        or metric.lower().endswith(("_s", "_sec", "_seconds"))
-    ):
+    if _LOWER.search(text) or metric.lower().endswith(("_s", "_sec", "_seconds")):
         return "lower"
     return "neither"
 

@@ -1,0 +1,222 @@
+"""CSV, TSV and Markdown files as grids: a header, and rows of as many cells."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+
+from stepwatch.sdk.errors import UnreadableFile
+from stepwatch.sdk.files import InputFile
+from stepwatch.sdk.grid_cells import DecimalMark, holds_number, is_missing, notation_of
+from stepwatch.sdk.grid_headers import column_name, is_unit, read_heading
+from stepwatch.sdk.grid_records import (
+    RawTable,
+    Record,
+    delimited_records,
+    delimited_tables,
+    find_header,
+    markdown_tables,
+)
+
+_HEADER_SEARCH_LINES = 100
+_OPTIONAL_COLUMNS = ("", "stddev", "note", "notes", "comment", "comments")
+_DELIMITER_LINE = re.compile(r'"?sep=([^\w"])"?[,;\t ]*', re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class GridRow:
+    """A row, with the line where it begins and the nearest title or heading above it."""
+
+    line: int
+    cells: tuple[str, ...]
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One table. `header` is as written, and `delimiter` is `|` for Markdown.
+
+    Rows that do not fit the header are not in `rows`: `warnings` names each.
+    """
+
+    header: tuple[str, ...]
+    header_line: int
+    rows: Sequence[GridRow]
+    delimiter: str
+    warnings: Sequence[str] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The `column_name` of each column."""
+        return tuple(map(column_name, self.header))
+
+    @cached_property
+    def decimal_mark(self) -> DecimalMark | None:
+        """The whole table's decimal mark, or None where its numbers leave that open.
+
+        A few of its rows may not show it: read them with the `table` option `decimal`.
+        """
+        notation = notation_of((cell for row in self.rows for cell in row.cells), self.delimiter)
+        # In a comma-separated file, "0,1" is more often a list of devices than a fraction.
+        is_sure = not notation.is_assumed and notation.mark != self.delimiter
+        return notation.mark if is_sure else None
+
+    def column(self, index: int) -> list[str]:
+        return [row.cells[index] for row in self.rows]
+
+    def to_csv(self, rows: Iterable[GridRow]) -> str:
+        """Write the header and some of the rows as a file that reads back to the same cells."""
+        text = io.StringIO()
+        delimiter = "\t" if self.delimiter == "|" else self.delimiter
+        text.write(f"sep={delimiter}\n")
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        writer.writerow(self.header)
+        section = None
+        for row in rows:
+            if section != row.section and row.section and len(self.header) > 1:
+                writer.writerow([row.section])
+            section = row.section
+            writer.writerow(row.cells)
+        return text.getvalue()
+
+
+def read_grids(file: InputFile) -> list[Grid]:
+    """Return the tables of a file, at least one of them with rows, or raise `UnreadableFile`."""
+    grids = []
+    if file.is_text:
+        has_last_line_end = all(block.endswith("\n") for block in file.blocks())
+        grids = _grids(file.name, file.lines, has_last_line_end)
+    if any(grid.rows for grid in grids):
+        return grids
+    faults = [warning for grid in grids for warning in grid.warnings]
+    raise UnreadableFile(
+        " ".join([f"{file.name} has no row that can be read.", *faults[:3]])
+        if faults
+        else f"{file.name} holds no table: no row of column names with rows of numbers below it. "
+        "Separate cells with commas, semicolons or tabs, or write a Markdown table."
+    )
+
+
+def find_grids(name: str, text: str) -> list[Grid]:
+    """Return the tables of a text, such as a file's head; none if it cannot be read."""
+    with suppress(UnreadableFile):
+        return _grids(name, lambda: text.removesuffix("\n").split("\n"), text.endswith("\n"))
+    return []
+
+
+def _grids(name: str, lines: Callable[[], Iterable[str]], has_last_line_end: bool) -> list[Grid]:
+    delimiter = "|"
+    tables = list(markdown_tables(lines()))
+    if not tables and (found := _find_delimiter(name, lines())):
+        delimiter, header = found
+        tables = list(delimited_tables(delimited_records(name, lines(), delimiter), header))
+    open_line = 0 if has_last_line_end or not tables else sum(1 for _ in lines())
+    return [_grid(name, table, delimiter, open_line) for table in tables]
+
+
+def _find_delimiter(name: str, lines: Iterable[str]) -> tuple[str, Record] | None:
+    head = list(islice(lines, _HEADER_SEARCH_LINES))
+    # Tabs and semicolons go first: `Latency, ms;1,5` has more commas, but they separate nothing.
+    delimiters = "\t;,"
+    if head and (stated := _DELIMITER_LINE.fullmatch(head[0])):
+        delimiters, head[0] = stated[1], ""
+    heads = {}
+    for delimiter in delimiters:
+        heads[delimiter] = records = list[Record]()
+        with suppress(UnreadableFile):
+            records.extend(delimited_records(name, head, delimiter))
+    found = [(each, best) for each in delimiters if (best := find_header(heads[each]))]
+    if found:
+        delimiter, (header, _) = max(found, key=lambda each: each[1][1] >= 0.5)
+        return delimiter, header
+    single = find_header(heads[delimiters[-1]], least_cells=1)
+    return (delimiters[-1], single[0]) if single else None
+
+
+def _grid(name: str, table: RawTable, delimiter: str, open_line: int) -> Grid:
+    header, records = _with_units(table)
+    width = len(header)
+    is_uniform = len({len(record.cells) for record in records if record.has_number}) == 1
+    rows: list[GridRow] = []
+    warnings = []
+    section = table.title
+    for record in records:
+        filled = record.filled
+        is_last = record.line == open_line
+        if not filled:
+            continue
+        if width > 1 and len(filled) == 1 and not record.has_number and not is_last:
+            section = filled[0]
+        elif fault := _fault(record, table.header, delimiter, is_uniform, is_last):
+            warnings.append(f"{name}, line {record.line} was left out: {fault}")
+        else:
+            cells = record.cells[:width] + ("",) * (width - len(record.cells))
+            rows.append(GridRow(record.line, cells, section))
+    if rows and rows[-1].line == open_line and delimiter != "|" and len(records[-1].cells) == width:
+        warnings += _doubt_last_cell(name, rows)
+    return Grid(header, table.header.line, rows, delimiter, warnings)
+
+
+def _with_units(table: RawTable) -> tuple[tuple[str, ...], list[Record]]:
+    """Return the header, joined with a row of units if one follows it, and the other records."""
+    header, records = table.header.cells, table.records
+    if records and len(records[0].cells) <= len(header) and not records[0].has_number:
+        units = [cell.strip("()[]") for cell in records[0].cells]
+        units = ["" if is_missing(unit) or unit.lower() == "unit" else unit for unit in units]
+        units += [""] * (len(header) - len(units))
+        if any(units) and all(is_unit(unit) for unit in units if unit):
+            header = tuple(
+                f"{text} ({unit})" if unit and not read_heading(text).unit else text
+                for text, unit in zip(header, units, strict=True)
+            )
+            records = records[1:]
+    return header, records
+
+
+def _fault(record: Record, header: Record, delimiter: str, is_uniform: bool, is_last: bool) -> str:
+    count, width = len(record.cells), len(header.cells)
+    counts = f"it has {count} cell{'s' * (count != 1)}, and the header has {width}."
+    is_open = record.is_open and (is_last or delimiter != "|")
+    if is_open or (is_last and count < header.used_width):
+        return "the file ends in the middle of it. If it was cut off, send the whole file."
+    if any(column_name(text) not in _OPTIONAL_COLUMNS for text in header.cells[count:]):
+        return f"{counts} Write an empty cell for each missing value."
+    may_be_split = (
+        count > width
+        and delimiter == ","
+        and not (is_uniform and header.cells[-1])
+        and any(a[-1:].isdigit() and re.match(r"\d{3}\b", b) for a, b in pairwise(record.cells))
+    )
+    if record.used_width > width or may_be_split:
+        advice = "Write \\| for a pipe" if delimiter == "|" else "Put a cell in quotes"
+        return f"{counts} {advice} where a number or a text holds the delimiter."
+    return ""
+
+
+def _doubt_last_cell(name: str, rows: list[GridRow]) -> list[str]:
+    """Look for signs that a file without a last line end was cut inside its last cell."""
+    last = rows[-1].cells[-1]
+    others = [row.cells[-1] for row in rows[:-1] if row.cells[-1]]
+    if not last or not others or last in others:
+        return []
+    place = f"{name}, line {rows[-1].line}"
+    advice = "If the file is whole, end it with a line break."
+    if not all(map(holds_number, others)):
+        is_short = any(other.startswith(last) for other in others)
+    else:
+        decimals = set(map(_decimals, others))
+        is_fixed = len(decimals) == 1 and len(others) >= 3 and min(decimals) >= 2
+        if last[-1] in ".,eE+-±" or (is_fixed and _decimals(last) < min(decimals)):
+            rows.pop()
+            return [f"{place} was left out: its last cell, {last!r}, looks cut off. {advice}"]
+        is_short = len(last) < min(map(len, others))
+    return [f"{place} ends with {last!r}, which may be cut off. {advice}"] if is_short else []
+
+
+def _decimals(cell: str) -> int:
+    match = re.search(r"[.,]([0-9]+)$", cell)
+    return len(match[1]) if match else 0

@@ -1,0 +1,226 @@
+"""Finding where the tables of a text are, and cutting their lines into cells."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from stepwatch.sdk.errors import UnreadableFile
+from stepwatch.sdk.grid_cells import holds_number, is_no_result, tidy_cell
+from stepwatch.sdk.grid_headers import read_heading
+from stepwatch.sdk.units import infer_direction
+
+_PIPE = re.compile(r"(?<!\\)\|")
+_DASHES = re.compile(r":?[-–—]+:?")
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_MARKUP = re.compile(r"\*\*|`|</?(?:b|i|em|strong|code)>|<sup>[^<]{0,50}</sup>")
+_EMPHASIS = re.compile(r"(\*|__?)(?=\S)(.*\S)\1")
+_END = "\x00"  # Decoded text holds no NUL.
+_MAX_TITLE_CHARS = 200
+_ROWS_COMPARED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The cells of one row. `is_open` marks one that lacks its closing quote or pipe."""
+
+    line: int
+    cells: tuple[str, ...]
+    is_open: bool = False
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def used_width(self) -> int:
+        """The number of cells, without empty ones at the end."""
+        return max((index for index, cell in enumerate(self.cells, 1) if cell), default=0)
+
+    @property
+    def has_number(self) -> bool:
+        return any(map(holds_number, self.cells))
+
+
+@dataclass
+class RawTable:
+    """A header, the records under it, and the title above it."""
+
+    header: Record
+    records: list[Record]
+    title: str = ""
+
+
+def markdown_tables(lines: Iterable[str]) -> Iterator[RawTable]:
+    """Find each header that is followed by a row of dashes, and the rows under it."""
+    table: RawTable | None = None
+    previous, heading, caption = Record(0, ()), "", ""
+    has_border = False
+    for number, line in _without_comments(lines):
+        if "|" not in line:
+            if line.startswith("#"):
+                heading, caption = _markdown_text(line[:_MAX_TITLE_CHARS].strip("# ")), ""
+            elif line and not line.startswith("```"):
+                caption = _markdown_text(line[:_MAX_TITLE_CHARS]).rstrip(":")
+            if line and table:
+                yield table
+                table = None
+            continue
+        cells = _PIPE.split(line.removeprefix("|").removesuffix("|"))
+        is_open = has_border and not line.endswith("|")
+        record = Record(number, tuple(map(_markdown_text, cells)), is_open)
+        if not record.filled or not all(map(_DASHES.fullmatch, record.filled)):
+            # After a blank line, prose with a pipe in it is no row.
+            if table and (number == previous.line + 1 or len(cells) == len(table.header.cells)):
+                table.records.append(record)
+            previous = record
+        elif (
+            previous.line == number - 1 and previous.filled and not (table and previous.has_number)
+        ):
+            if table:
+                yield RawTable(
+                    table.header,
+                    [each for each in table.records if each is not previous],
+                    table.title,
+                )
+            is_short = caption and len(caption) <= 60
+            title = ": ".join(filter(None, (heading, caption if is_short else "")))
+            table, has_border = RawTable(previous, [], title), line.endswith("|")
+    if table:
+        yield table
+
+
+def _without_comments(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    in_comment = False
+    for number, raw in enumerate(lines, 1):
+        line = raw.strip().lstrip("> ")
+        if in_comment or line.startswith("<!--"):
+            in_comment = "-->" not in raw
+        else:
+            yield number, line.partition("<!--")[0].rstrip()
+
+
+def _markdown_text(cell: str) -> str:
+    text = _MARKUP.sub("", _LINK.sub(r"\1", cell)).strip()
+    if match := _EMPHASIS.fullmatch(text):
+        text = match[2]
+    text = re.sub(r"<br ?/?>|&nbsp;", " ", text).replace("&plusmn;", "±")
+    return tidy_cell(re.sub(r"\\([|_*])", r"\1", text))
+
+
+def delimited_records(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    """Cut lines into cells, by the rules of CSV."""
+    ended = (f"{line}\n" for line in chain(lines, [_END]))
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if cells == [_END]:
+                return
+            is_open = bool(cells) and _END in cells[-1]
+            # A stray quote makes one cell of many rows.
+            if any(
+                "\n" in cell and cell.count(delimiter) >= max(2, len(cells) - 1) for cell in cells
+            ):
+                raise csv.Error
+            yield Record(line, tuple(tidy_cell(cell.replace(_END, "")) for cell in cells), is_open)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise UnreadableFile(
+            f"{name}, line {line}: a quote is opened and not closed, or a cell is too long. "
+            "Correct the line, and send the file again."
+        ) from None
+
+
+def names_a_result(cell: str) -> bool:
+    heading = read_heading(cell)
+    return (
+        heading.name == "value" or bool(heading.unit) or infer_direction(heading.name) != "neither"
+    )
+
+
+def could_be_header(record: Record, least_cells: int = 2) -> bool:
+    return (
+        record.used_width >= least_cells
+        and len(record.filled) >= min(2, record.used_width - 1, least_cells)
+        and not record.has_number
+        and not any(cell.endswith(",") for cell in record.cells)
+    )
+
+
+def find_header(records: Sequence[Record], least_cells: int = 2) -> tuple[Record, float] | None:
+    """Pick the header among a file's first records; say what share of the rest fit under it.
+
+    It is the widest row of words with numbers below it. Titles and export details are narrower.
+    """
+    numbered = [record for record in records if record.has_number]
+    best: tuple[tuple[int, bool, bool, int], Record, float] | None = None
+    for record in records:
+        if not could_be_header(record, least_cells):
+            continue
+        below = [row for row in numbered if row.line > record.line]
+        fitting = sum(len(row.cells) >= record.used_width for row in below)
+        filled = record.filled
+        is_distinct = len(set(filled)) == len(filled)
+        rank = (record.used_width, any(map(names_a_result, filled)), is_distinct, len(filled))
+        # Below the first numbers, a row such as `bert,OOM,OOM` is data, however wide.
+        is_data = best and any(
+            best[1].line < row.line < record.line and len(row.filled) > 2 for row in numbered
+        )
+        if fitting and not is_data and (not best or rank > best[0]):
+            best = rank, record, fitting / len(below)
+    return best and best[1:]
+
+
+def delimited_tables(records: Iterable[Record], header: Record) -> Iterator[RawTable]:
+    """Split the records from `header` on wherever another table begins."""
+    table = RawTable(header, [])
+    after_gap = False
+    for record in records:
+        filled = record.filled
+        if record.line <= header.line:
+            if record.line < header.line and len(filled) == 1:
+                table.title = filled[0]
+        elif not filled or _is_remark(record):
+            after_gap = True
+        elif _starts_table(record, table, after_gap):
+            above = table.records[-1] if table.records else None
+            has_title = above and len(above.filled) == 1 and not above.has_number
+            title = table.records.pop().filled[0] if has_title else ""
+            yield table
+            table, after_gap = RawTable(record, [], title), False
+        else:
+            table.records.append(record)
+            after_gap = len(filled) == 1 and not record.has_number
+    yield table
+
+
+def _is_remark(record: Record) -> bool:
+    first = record.cells[0]
+    return (
+        first.startswith("```")
+        or bool(re.match(r"#(?![0-9])", first) and not is_no_result(first))
+        or all(re.fullmatch(r"[-=]{3,}", cell) for cell in record.filled)
+    )
+
+
+def _starts_table(record: Record, table: RawTable, after_gap: bool) -> bool:
+    filled = record.filled
+    if len(filled) < 2 or not could_be_header(record) or any(map(is_no_result, filled)):
+        return False
+    names = {read_heading(cell).name for cell in table.header.filled}
+    if read_heading(filled[0]).name in names:
+        return True
+    if not table.records:
+        return False
+    for row in table.records[-_ROWS_COMPARED:]:
+        if any(
+            cell and cell == upper for cell, upper in zip(record.cells, row.cells, strict=False)
+        ):
+            return False
+    above = table.records[-1].cells
+    return after_gap or any(
+        holds_number(upper) and names_a_result(cell)
+        for cell, upper in zip(record.cells, above, strict=False)
+    )
