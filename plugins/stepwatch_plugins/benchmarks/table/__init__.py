@@ -1,0 +1,33 @@
+"""`table`: results as CSV, TSV or Markdown."""
+
+from stepwatch.sdk import Metric, Plugin
+from stepwatch_plugins.benchmarks.table.options import TableOptions
+from stepwatch_plugins.benchmarks.table.parse import parse
+from stepwatch_plugins.benchmarks.table.recognise import recognise
+from stepwatch_plugins.benchmarks.table.view import view
+
+plugin = Plugin(
+    format="table",
+    description="Results as CSV, TSV or Markdown, in a file that no other format reads.",
+    recognise=recognise,
+    parse=parse,
+    options=TableOptions,
+    view=view,
+    metrics=[
+        Metric(
+            "<column>",
+            "",
+            "neither",
+            "Named by the column's header or by the `metric` column. The table gives the unit, "
+            "and name and unit give the direction. A headline if it has a direction.",
+            role="headline",
+        ),
+        Metric(
+            "throughput",
+            "",
+            "higher",
+            "Columns such as `8 GPUs`, unless the option `metric` gives another name.",
+            role="headline",
+        ),
+    ],
+)
