@@ -1,0 +1,143 @@
+"""Reading SGLang's long CSV (layer, expert, count) and wide CSV (a row for each layer)."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from stepwatch.sdk import InputFile, UnreadableFile, finite_number, shorten
+from stepwatch_plugins.eplb.loads.limits import MAX_LAYERS, MAX_WIDTH, require_shape
+from stepwatch_plugins.eplb.loads.parts import Parts, Recording
+from stepwatch_plugins.eplb.loads.readers.matrices import (
+    add_placement,
+    layer_numbers,
+    recording_of,
+    require_counts,
+    whole_number,
+)
+from stepwatch_plugins.eplb.loads.recognition import LONG_CSV_COLUMNS, is_named_as_placement
+
+Row = tuple[int, list[str]]
+"""A line's number and its cells."""
+
+_UNKNOWN_LAYER = -1
+_HEADER_SEARCH_ROWS = 8
+
+
+class LongCounts:
+    """Counts by layer and expert, added up over the ranks' files."""
+
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        self._counts: dict[tuple[int, int], float] = {}
+
+    def add(self, file: str, header: list[str], rows: Iterator[Row]) -> None:
+        self.files.append(file)
+        columns = [header.index(name) for name in LONG_CSV_COLUMNS]
+        for line, cells in rows:
+            if [cell.lower() for cell in cells] == header:
+                continue
+            if len(cells) != len(header):
+                raise UnreadableFile(
+                    f"Line {line} of {file} does not have the {len(header)} cells of its header. "
+                    "If the file was cut off, send all of it."
+                )
+            layer_text, expert_text, count_text = (cells[column] for column in columns)
+            layer = _UNKNOWN_LAYER
+            if layer_text.upper() != "UNKNOWN":
+                number = _number(file, line, layer_text)
+                layer = whole_number(file, f"the layer on line {line}", number, 0, MAX_LAYERS - 1)
+            number = _number(file, line, expert_text)
+            expert = whole_number(file, f"the expert on line {line}", number, 0, MAX_WIDTH - 1)
+            count = _number(file, line, count_text)
+            require_counts(file, np.array(count))
+            self._counts[layer, expert] = self._counts.get((layer, expert), 0) + count
+
+    def recording(self, parts: Parts) -> Recording:
+        name = self.files[0]
+        counts = {key: count for key, count in self._counts.items() if key[0] != _UNKNOWN_LAYER}
+        unplaced = sum(count for key, count in self._counts.items() if key[0] == _UNKNOWN_LAYER)
+        if unplaced and counts:
+            parts.warnings.append(f"{unplaced:,.0f} tokens in layer UNKNOWN were left out.")
+        elif unplaced:
+            counts = {(0, expert): count for (_, expert), count in self._counts.items()}
+            parts.doubts.append(
+                f"every layer in {name} is UNKNOWN, so layer 0 stands for all layers added up"
+            )
+        rows = {layer: row for row, layer in enumerate(sorted({key[0] for key in counts}))}
+        experts = max((expert + 1 for _, expert in counts), default=0)
+        require_shape(name, len(rows), experts)
+        matrix = np.zeros((1, len(rows), experts))
+        for (layer, expert), count in counts.items():
+            matrix[0, rows[layer], expert] = count
+        return Recording(self.files, matrix, list(rows), "experts in use")
+
+
+def add_csv(parts: Parts, long_counts: LongCounts, file: InputFile) -> None:
+    rows = _rows(file)
+    first = list(islice(rows, _HEADER_SEARCH_ROWS))
+    for index, (_, cells) in enumerate(first):
+        header = [cell.lower() for cell in cells]
+        if set(LONG_CSV_COLUMNS) <= set(header):
+            long_counts.add(file.name, header, chain(first[index + 1 :], rows))
+            return
+    _add_wide(parts, file, [*first, *islice(rows, MAX_LAYERS)])
+
+
+def _rows(file: InputFile) -> Iterator[Row]:
+    marks = Counter(file.head())
+    delimiter = next((mark for mark in "\t;," if marks[mark] > marks["\n"] / 2), " ")
+    reader = csv.reader(file.lines(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise UnreadableFile(
+            f"{file.name} is not CSV at line {reader.line_num} ({error}). Export it again."
+        ) from None
+
+
+def _add_wide(parts: Parts, file: InputFile, rows: list[Row]) -> None:
+    is_placement = is_named_as_placement(file)
+    has_layers = False
+    if rows and finite_number(rows[0][1][0]) is None:
+        # pandas leaves the name of its index column empty.
+        corner = rows[0][1][0].lstrip("# ").lower()
+        has_layers = corner in ("layer", "layer_id", "")
+        if corner not in ("nan", "inf", "-inf"):
+            rows = rows[1:]
+    matrix = [[_number(file.name, line, cell) for cell in cells] for line, cells in rows]
+    layers = layer_numbers(file.name, [row.pop(0) for row in matrix]) if has_layers else None
+    if layers:
+        matrix = [row for _, row in sorted(zip(layers, matrix, strict=True))]
+        layers.sort()
+    elif _starts_with_column_numbers(matrix, is_placement):
+        parts.warnings.append(f"The row 0, 1, 2, … that starts {file.name} was taken as a header.")
+        del matrix[0]
+    if is_placement:
+        add_placement(parts, file.name, matrix, layers)
+    else:
+        parts.recordings.append(recording_of(file.name, "the table", matrix, layers))
+
+
+def _starts_with_column_numbers(matrix: list[list[float]], is_placement: bool) -> bool:
+    if len(matrix) < 2 or matrix[0] != list(range(len(matrix[0]))):
+        return False
+    # 0, 1, 2, … is also the default placement, unless it names experts that no other layer has.
+    return not is_placement or max(map(max, matrix[1:])) < matrix[0][-1]
+
+
+def _number(file: str, line: int, text: str) -> float:
+    number = finite_number(text)
+    if number is None:
+        raise UnreadableFile(
+            f"Line {line} of {file} has {shorten(text, 40)!r} where a number belongs. "
+            "Write plain numbers, without separators or gaps."
+        )
+    return number

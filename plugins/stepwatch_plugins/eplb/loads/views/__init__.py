@@ -1,0 +1,1 @@
+"""The page of an `eplb` report, and its figures."""
