@@ -1,8 +1,10 @@
 """Finding the line that says why a job ended early."""
 
 import re
+from collections.abc import Iterable
 
 from stepwatch.sdk import shorten
+from stepwatch_plugins.benchmarks.log_search import as_text
 
 TAIL_CHARS = 200_000
 
@@ -24,3 +26,8 @@ def quoted_error(text: str) -> str:
             line = text[start : start + 1000].partition("\n")[0]
             return f' The log says: "{shorten(line.strip(), 300)}".'
     return ""
+
+
+def error_at_end(blocks: Iterable[bytes]) -> str:
+    """As `quoted_error`, for the last byte blocks of a file."""
+    return quoted_error(as_text(b"".join(block[-TAIL_CHARS:] for block in blocks)))

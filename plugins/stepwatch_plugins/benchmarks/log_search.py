@@ -1,9 +1,9 @@
-"""Recognising a log by a line that can be anywhere in it."""
+"""Finding the few lines that matter in a log of any size."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from stepwatch.sdk import InputFile
+from stepwatch.sdk import InputFile, strip_ansi
 
 
 def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]]) -> bool:
@@ -11,7 +11,27 @@ def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]]) -> bool:
     head = file.head()
     if any(pattern.search(head) for pattern in signs.values()):
         return True
-    patterns = [pattern for marker, pattern in signs.items() if file.contains(marker)]
-    return bool(patterns) and any(
-        pattern.search(block) for block in file.blocks() for pattern in patterns
+    return file.contains(*signs) and any(
+        signs[marker].search(line)
+        for block, markers in file.byte_blocks(*signs)
+        for marker in markers
+        for _, line in marked_lines(block, [marker])
     )
+
+
+def marked_lines(block: bytes, markers: Iterable[str]) -> list[tuple[int, str]]:
+    """Return the lines of a byte block that hold a marker, in order, with their offsets."""
+    lines = {}
+    for needle in (marker.encode() for marker in markers):
+        at = block.find(needle)
+        while at >= 0:
+            start = block.rfind(b"\n", 0, at) + 1
+            end = block.find(b"\n", at) + 1 or len(block)
+            lines[start] = block[start:end]
+            at = block.find(needle, end)
+    return [(start, as_text(lines[start])) for start in sorted(lines)]
+
+
+def as_text(data: bytes) -> str:
+    """Decode lines of a byte block, and drop their colour codes."""
+    return strip_ansi(data.decode("utf-8", "replace"))

@@ -1,7 +1,8 @@
 """The files of an upload, as a plugin reads them."""
 
+import codecs
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,8 @@ from stepwatch.sdk.text import (
 HEAD_BYTES = 64 * 1024
 CHUNK_BYTES = 256 * 1024
 MAX_LINE_CHARS = 64 * 1024 * 1024
+SEGMENT_BYTES = 2 * 1024 * 1024
+INDEX_FROM_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(eq=False)
@@ -74,7 +77,7 @@ class InputFile:
         """Tell whether any marker occurs anywhere in a text file.
 
         Markers are ASCII, match case, and do not reach across a line end or a colour code.
-        Long ones are found fastest.
+        In a large file, those of seven characters or more cost next to nothing.
         """
         if not self.is_text:
             return False
@@ -88,23 +91,87 @@ class InputFile:
         return hit is not None
 
     def _first_marker(self, markers: Sequence[str]) -> str | None:
-        chunks = self._chunks()
-        if self._encoding != "utf-8":
-            chunks = (text.encode() for text in decode(chunks, self._encoding))
         needles = {marker.encode(): marker for marker in markers}
         overlap = max(map(len, needles))
+        if self._segments_of:
+            places = {needle: self._segments_of(needle) for needle in needles}
+            with self.open() as stream:
+                for segment in sorted(set().union(*places.values())):
+                    stream.seek(segment * SEGMENT_BYTES)
+                    data = stream.read(SEGMENT_BYTES + overlap)
+                    for needle, marker in needles.items():
+                        if segment in places[needle] and _holds(data, needle):
+                            return marker
+            return None
         tail = b""
-        for chunk in chunks:
+        for chunk in self._utf8_chunks(CHUNK_BYTES):
             seam = tail + chunk[:overlap]
             for needle, marker in needles.items():
-                if needle in chunk or needle in seam:
+                if _holds(chunk, needle) or needle in seam:
                     return marker
-            tail = chunk[-overlap:]
+            tail = (tail + chunk[-overlap:])[-overlap:]
         return None
 
-    def _chunks(self) -> Iterator[bytes]:
+    @cached_property
+    def _segments_of(self) -> Callable[[bytes], set[int]] | None:
+        """Tells where a marker may begin, in a file that is large enough to be worth an index."""
+        if self.size_bytes < INDEX_FROM_BYTES or self._encoding != "utf-8":
+            return None
+        from stepwatch.sdk.marker_index import MarkerIndex
+
+        return MarkerIndex(self.path, SEGMENT_BYTES).segments
+
+    def _chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         with self.open() as stream:
-            yield from iter(partial(stream.read, CHUNK_BYTES), b"")
+            yield from iter(partial(stream.read, size), b"")
+
+    def _utf8_chunks(self, size: int) -> Iterator[bytes]:
+        if self._encoding == "utf-8":
+            return self._chunks(size)
+        return (text.encode() for text in decode(self._chunks(size), self._encoding))
+
+    def byte_blocks(self, *markers: str) -> Iterator[tuple[bytes, list[str]]]:
+        """Large pieces of whole lines, not decoded, each with those of the markers that it holds.
+
+        This is the fastest way through a huge log. The bytes are UTF-8 unless the file is in
+        an 8-bit encoding, and colour codes stay in. Each CR becomes `\\n`, so a file with CRLF
+        gains empty lines. Markers are as for `contains`.
+        """
+        index = self._segments_of
+        places = {marker: index(marker.encode()) for marker in markers} if index else {}
+        for block, segments in self._whole_lines():
+            found = [
+                marker
+                for marker in markers
+                if (not index or not places[marker].isdisjoint(segments))
+                and _holds(block, marker.encode())
+            ]
+            yield block, found
+
+    def _whole_lines(self) -> Iterator[tuple[bytes, range]]:
+        """Blocks of whole lines, each with the segments that it came from."""
+        pieces: list[bytes] = []
+        held = first = segment = 0
+        for segment, chunk in enumerate(self._utf8_chunks(SEGMENT_BYTES)):
+            chunk = chunk.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
+            if b"\x00" in chunk:
+                chunk = chunk.translate(None, b"\x00")
+            end = chunk.rfind(b"\n") + 1
+            self._refuse_long_line(held + (chunk.find(b"\n") if end else len(chunk)))
+            if end:
+                yield b"".join([*pieces, memoryview(chunk)[:end]]), range(first, segment + 1)
+                pieces, held, first = [], 0, segment
+            pieces.append(chunk[end:])
+            held += len(chunk) - end
+        if held:
+            yield b"".join(pieces), range(first, segment + 1)
+
+    def _refuse_long_line(self, length: int) -> None:
+        if length > self.max_line_chars:
+            raise UnreadableFile(
+                f"{self.name} has a line of more than {self.max_line_chars:,} characters. "
+                "Check that it is the right file, or raise STEPWATCH_MAX_LINE_CHARS."
+            )
 
     def blocks(self) -> Iterator[str]:
         """The text in large pieces of whole lines, without colour codes: for one regex over many.
@@ -115,11 +182,7 @@ class InputFile:
         held = 0
         for text in decode(self._chunks(), self._encoding):
             end = text.rfind("\n") + 1
-            if held + (text.find("\n") if end else len(text)) > self.max_line_chars:
-                raise UnreadableFile(
-                    f"{self.name} has a line of more than {self.max_line_chars:,} characters. "
-                    "Check that it is the right file, or raise STEPWATCH_MAX_LINE_CHARS."
-                )
+            self._refuse_long_line(held + (text.find("\n") if end else len(text)))
             if end:
                 yield strip_ansi("".join([*pieces, text[:end]]))
                 pieces, held = [], 0
@@ -155,3 +218,8 @@ class InputFile:
                 f"{self.name} is nested too deeply, or holds too long a number, to be read as "
                 "JSON. Check that it is the right file."
             ) from None
+
+
+def _holds(data: bytes, needle: bytes) -> bool:
+    # One byte is found ten times as fast as several, and logs repeat a small alphabet.
+    return all(byte in data for byte in needle) and needle in data

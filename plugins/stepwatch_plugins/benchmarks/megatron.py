@@ -1,0 +1,202 @@
+"""`megatron-log`: the console output of Megatron-LM and its forks."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from stepwatch.sdk import Check, InputFile, Measurement, Metric, Plugin, Report, Upload
+from stepwatch_plugins.benchmarks.gpu_facts import GpuFacts
+from stepwatch_plugins.benchmarks.log_search import has_line
+from stepwatch_plugins.benchmarks.steps.dialect import (
+    FINAL_LOSS,
+    NUMBER,
+    PEAK_MEMORY,
+    TFLOPS_PER_GPU,
+    Dialect,
+    Note,
+    Spans,
+    StepOptions,
+)
+from stepwatch_plugins.benchmarks.steps.pace import explain
+from stepwatch_plugins.benchmarks.steps.report import build_report, median_of, runs_of
+from stepwatch_plugins.benchmarks.steps.run import Run
+from stepwatch_plugins.benchmarks.steps.view import view
+
+BENCHMARK = "megatron"
+
+STEP_TIME = Metric("step_time", "ms", "lower", "Median time per iteration.", "headline")
+SAMPLES_PER_SECOND = Metric(
+    "samples_per_second", "samples/s", "higher", "Median of global batch size / step time."
+)
+TOKENS_PER_SECOND_PER_GPU = Metric(
+    "tokens_per_second_per_gpu",
+    "tokens/s",
+    "higher",
+    "Samples per second × sequence length / GPUs, when both are known.",
+    scope="per_device",
+)
+
+_STEP_MARKER = "elapsed time per iteration"
+_ITERATION = re.compile(r"iteration\s++(\d{1,15})/\s*+(\d{1,15})\s*+\|")
+_STEP_LINE = re.compile(rf"{_ITERATION.pattern}.{{0,500}}?{_STEP_MARKER}")
+# The closing bar shows that the value is whole.
+_FIELD = re.compile(rf"\|\s*+([^|:]{{1,60}}+):\s*+({NUMBER})\s*+(?=\|)")
+_FIELD_NAMES = {
+    "elapsed time per iteration (ms)": "time_ms",
+    "elapsed time per iteration (s)": "time_s",
+    "throughput per GPU (TFLOP/s/GPU)": "tflops",
+    "TFLOPs": "tflops",
+    "global batch size": "batch_size",
+    "lm loss": "loss",
+    "lm-loss": "loss",
+    "grad norm": "grad_norm",
+    "number of skipped iterations": "skipped",
+    "number of nan iterations": "nan_count",
+}
+
+_BANNER_MARKER = "using world size: "
+_BANNER = re.compile(rf"{_BANNER_MARKER}(\d{{1,9}})(?:, data-parallel| and model-parallel)")
+_LAYOUT = {
+    "dp": re.compile(r"(?<!-)data-parallel[ -]size: (\d{1,9})"),
+    "tp": re.compile(r"(?<!-)tensor-model-parallel[ -]size: (\d{1,9})"),
+    "pp": re.compile(r"(?<!-)pipeline-model-parallel[ -]size: (\d{1,9})"),
+}
+_ARGUMENTS = ("seq_length", "num_layers", "hidden_size", "num_experts", "params_dtype")
+_ARGUMENT = re.compile(rf"(?<!\w)({'|'.join(_ARGUMENTS)}) \.{{3,60}} (\S[^\n]{{0,60}})\n")
+_END_MARKERS = ("[after training is done]", "[exiting program")
+# Megatron-LM's megabytes are binary, and Megatron-Bridge's gigabytes decimal.
+_MEMORY_UNITS = {"max reserved: ": 2**20, "mem-max-reserved-gigabytes: ": 10**9}
+_MEMORY = re.compile(rf"\| ({'|'.join(_MEMORY_UNITS)})(\d{{1,12}}(?:\.\d+)?)(?![\d.]|\Z)")
+
+
+class MegatronOptions(StepOptions):
+    dp: int | None = Field(default=None, gt=0, description="The data-parallel size.")
+
+
+def _step_fields(line: str) -> Spans:
+    if not (iteration := _ITERATION.search(line)):
+        return {}
+    following = _ITERATION.search(line, iteration.end())
+    spans = {"step": iteration.span(1), "last_step": iteration.span(2)}
+    for field in _FIELD.finditer(
+        line, iteration.end() - 1, following.start() if following else len(line)
+    ):
+        if name := _FIELD_NAMES.get(field[1].strip()):
+            spans.setdefault(name, field.span(2))
+    return spans if "time_ms" in spans or "time_s" in spans else {}
+
+
+def _notes(line: str) -> Iterator[Note]:
+    if sizes := _MEMORY.findall(line):
+        yield Note("memory", number=max(float(size) * _MEMORY_UNITS[name] for name, size in sizes))
+    elif banner := _BANNER.search(line):
+        layout = {name: int(m[1]) for name, size in _LAYOUT.items() if (m := size.search(line))}
+        yield Note("banner", {"gpus": int(banner[1]), **layout})
+    elif argument := _ARGUMENT.search(line):
+        name, value = argument[1], argument[2].strip()
+        if name != "seq_length" and value != "None":
+            yield Note("setting", facts={name: value})
+        elif value.isdecimal():
+            yield Note("setting", {name: int(value)})
+    if any(marker in line for marker in _END_MARKERS):
+        yield Note("end")
+
+
+_DIALECT = Dialect(
+    step_marker=_STEP_MARKER,
+    step_fields=_step_fields,
+    note_markers=(
+        _BANNER_MARKER,
+        *_END_MARKERS,
+        *_MEMORY_UNITS,
+        *(f" {name} ..." for name in _ARGUMENTS),
+    ),
+    notes=_notes,
+)
+
+
+def recognise(files: Sequence[InputFile]) -> list[InputFile]:
+    with_steps = {file for file in files if has_line(file, {_STEP_MARKER: _STEP_LINE})}
+    return [
+        file
+        for file in files
+        if file in with_steps or (with_steps and has_line(file, {_BANNER_MARKER: _BANNER}))
+    ]
+
+
+def parse(upload: Upload[MegatronOptions]) -> Report:
+    facts = GpuFacts()
+    runs = _with_first_node(runs_of(upload, _DIALECT, facts))
+    return build_report(BENCHMARK, runs, upload.options, facts, _medians, _checks)
+
+
+def _with_first_node(runs: list[Run]) -> list[Run]:
+    """Join per-node logs: the first rank prints the banner and the end, the last one the steps."""
+    with_steps = {run.file for run in runs if run.lines}
+    banners = [run for run in runs if run.has_banner and run.file not in with_steps]
+    with_banner = {run.file for run in runs if run.has_banner}
+    orphans = [run for run in runs if run.lines and run.file not in with_banner]
+    if len({run.file for run in orphans}) != 1 or len(banners) != 1:
+        return runs
+    (first,) = banners
+    for run in orphans:
+        run.params = first.params | run.params
+        run.facts = first.facts
+    orphans[-1].has_ended |= first.has_ended
+    if first.peak_bytes is not None:
+        orphans[-1].saw_memory(first.peak_bytes)
+    return [run for run in runs if run is not first]
+
+
+def _medians(run: Run) -> Iterator[Measurement]:
+    yield from median_of(BENCHMARK, STEP_TIME, run, "time_ms")
+    yield from median_of(BENCHMARK, SAMPLES_PER_SECOND, run, "samples")
+    if (length := run.params.get("seq_length")) and (gpus := run.params.get("gpus")):
+        factor = float(length) / float(gpus)
+        yield from median_of(BENCHMARK, TOKENS_PER_SECOND_PER_GPU, run, "samples", factor)
+    yield from median_of(BENCHMARK, TFLOPS_PER_GPU, run, "tflops")
+
+
+def _checks(run: Run) -> Iterator[Check]:
+    if run.has_ended or (run.planned_steps and run.latest_step >= run.planned_steps):
+        yield Check("completed", "pass")
+    elif run.lines or run.has_banner:
+        reached = (
+            f"at iteration {run.latest_step} of {run.planned_steps}"
+            if run.lines
+            else "before its first logged iteration"
+        )
+        detail = f"{run.file}: The run stops {reached}, without an end marker.{run.error}"
+        yield Check("completed", "fail", detail=detail)
+    if run.bad_loss_step is not None:
+        detail = f"{run.file}: The loss is not finite at iteration {run.bad_loss_step}."
+        yield Check("loss_finite", "fail", detail=detail)
+    elif run.ends_with_bad_grad_norm:
+        detail = f"{run.file}: The last gradient norm is not finite, though no step was skipped."
+        yield Check("loss_finite", "fail", detail=detail)
+    elif run.lines:
+        yield Check("loss_finite", "pass")
+
+
+plugin = Plugin(
+    format="megatron-log",
+    description="Step time, throughput, memory and loss from Megatron-LM and its forks.",
+    recognise=recognise,
+    parse=parse,
+    options=MegatronOptions,
+    view=view,
+    explain=explain,
+    metrics=(
+        STEP_TIME,
+        SAMPLES_PER_SECOND,
+        TOKENS_PER_SECOND_PER_GPU,
+        TFLOPS_PER_GPU,
+        PEAK_MEMORY,
+        FINAL_LOSS,
+    ),
+    checks={
+        "completed": "Every run has an end marker, or reaches its last iteration.",
+        "loss_finite": "No loss is NaN or infinite, nor the last gradient norm of a step taken.",
+    },
+)

@@ -1,0 +1,1 @@
+"""What the formats that log one line per training step share."""

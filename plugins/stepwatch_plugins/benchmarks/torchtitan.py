@@ -1,0 +1,172 @@
+"""`torchtitan-log`: the console output of torchtitan."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from stepwatch.sdk import Check, InputFile, Measurement, Metric, Plugin, Report, Upload
+from stepwatch_plugins.benchmarks.gpu_facts import GpuFacts
+from stepwatch_plugins.benchmarks.log_search import has_line
+from stepwatch_plugins.benchmarks.steps.dialect import (
+    FINAL_LOSS,
+    NUMBER,
+    PEAK_MEMORY,
+    TFLOPS_PER_GPU,
+    Dialect,
+    Note,
+    Spans,
+    StepOptions,
+)
+from stepwatch_plugins.benchmarks.steps.pace import explain
+from stepwatch_plugins.benchmarks.steps.report import build_report, median_of, runs_of
+from stepwatch_plugins.benchmarks.steps.run import Run
+from stepwatch_plugins.benchmarks.steps.view import view
+
+BENCHMARK = "torchtitan"
+
+TOKENS_PER_SECOND_PER_GPU = Metric(
+    "tokens_per_second_per_gpu",
+    "tokens/s",
+    "higher",
+    "Median of the logged tokens per second.",
+    "headline",
+    "per_device",
+)
+MFU = Metric("mfu", "%", "higher", "Median of the logged model FLOPs utilisation.")
+
+_STEP_MARKER = "ps: "
+_STEP_LINE = re.compile(r"step: *+\d++(?>.{1,200}?\bloss:).{1,500}?\b[tw]ps: ")
+_STEP = re.compile(r"\bstep:\s*+(\d{1,15})\s")
+_EVALUATION = re.compile(r"(?i)\b(?:validat(?:e|ion)|val|eval)\W{0,30}$")
+# What follows each value shows that it is whole.
+_FIELDS = {
+    "loss": re.compile(rf"\sloss:\s*+({NUMBER})\s"),
+    "grad_norm": re.compile(rf"\sgrad_norm:\s*+({NUMBER})\s"),
+    "memory_gib": re.compile(rf"\smemory:\s*+({NUMBER}) ?GiB"),
+    "tps": re.compile(rf"\s[tw]ps:\s*+({NUMBER}|N/A)\s"),
+    "tflops": re.compile(rf"\stflops:\s*+({NUMBER})\s"),
+    "mfu": re.compile(rf"\smfu:\s*+({NUMBER})%"),
+}
+
+_MESH = re.compile(r"Building device mesh with parallelism: ((?:\w{1,30}=\d{1,9}(?:, )?){1,20})")
+_OLD_MESH = re.compile(
+    r"Building \d-D device mesh with [\[(]([\w', ]*)[\])], [\[(]([\d, ]{0,99})[\])]"
+)
+_DEVICE_DIMENSIONS = ("pp", "dp_replicate", "dp_shard", "cp", "tp")
+_MODEL = re.compile(r"\bModel (\S.{0,200}?) size: ([\d,]{1,30}) total parameters")
+_SIZES = {
+    "global_batch_size": re.compile(r"global batch size (\d{1,12})[, ]"),
+    "seq_length": re.compile(r"sequence length (\d{1,12})[, ]"),
+}
+_START = re.compile(r"Training starts(?: at step (\d{1,15}))?")
+_TRAINER_MARKER = "Trainer is initialized"
+_END_MARKER = "Training completed"
+
+
+def _step_fields(line: str) -> Spans:
+    step = _STEP.search(line)
+    if not step or _EVALUATION.search(line, max(0, step.start() - 50), step.start()):
+        return {}
+    following = _STEP.search(line, step.end())
+    end = following.start() if following else len(line)
+    spans = {
+        name: match.span(1)
+        for name, field in _FIELDS.items()
+        if (match := field.search(line, step.end() - 1, end))
+    }
+    return {"step": step.span(1), **spans} if "tps" in spans and "loss:" in line else {}
+
+
+def _mesh(line: str) -> dict[str, int] | None:
+    if mesh := _MESH.search(line):
+        sizes = {name: int(size) for name, size in re.findall(r"(\w+)=(\d+)", mesh[1])}
+        gpus = math.prod(sizes.get(name, 1) for name in _DEVICE_DIMENSIONS)
+    elif mesh := _OLD_MESH.search(line):
+        counts = [int(size) for size in re.findall(r"\d{1,9}", mesh[2])]
+        sizes = dict(zip(re.findall(r"\w+", mesh[1]), counts, strict=False))
+        gpus = math.prod(counts)
+    else:
+        return None
+    return {"gpus": gpus, "tp": sizes.get("tp", 1), "pp": sizes.get("pp", 1)}
+
+
+def _notes(line: str) -> Iterator[Note]:
+    start = _START.search(line)
+    if mesh := _mesh(line):
+        yield Note("banner", mesh)
+    elif model := _MODEL.search(line):
+        parameters = {"model_parameters": model[2].replace(",", "")}
+        yield Note("setting", {"model": model[1].strip()}, parameters)
+    elif start or _TRAINER_MARKER in line:
+        sizes = {name: int(m[1]) for name, size in _SIZES.items() if (m := size.search(line))}
+        yield Note("start", sizes, number=int(start[1] or 0)) if start else Note("setting", sizes)
+    elif _END_MARKER in line:
+        yield Note("end")
+
+
+_DIALECT = Dialect(
+    step_marker=_STEP_MARKER,
+    step_fields=_step_fields,
+    note_markers=(
+        "device mesh with ",
+        " total parameters",
+        _TRAINER_MARKER,
+        "Training starts",
+        _END_MARKER,
+    ),
+    notes=_notes,
+    has_placeholder_loss=True,
+)
+
+
+def recognise(files: Sequence[InputFile]) -> list[InputFile]:
+    signs = {"tps: ": _STEP_LINE, "wps: ": _STEP_LINE}
+    return [file for file in files if has_line(file, signs)]
+
+
+def parse(upload: Upload[StepOptions]) -> Report:
+    facts = GpuFacts()
+    runs = runs_of(upload, _DIALECT, facts)
+    return build_report(BENCHMARK, runs, upload.options, facts, _medians, _checks)
+
+
+def _medians(run: Run) -> Iterator[Measurement]:
+    yield from median_of(BENCHMARK, TOKENS_PER_SECOND_PER_GPU, run, "tps")
+    yield from median_of(BENCHMARK, TFLOPS_PER_GPU, run, "tflops")
+    yield from median_of(BENCHMARK, MFU, run, "mfu")
+
+
+def _checks(run: Run) -> Iterator[Check]:
+    if run.has_ended:
+        yield Check("completed", "pass")
+    elif run.has_started:
+        reached = f"at step {run.latest_step}" if run.lines else "before its first logged step"
+        detail = f'{run.file}: The run stops {reached}, without "{_END_MARKER}".{run.error}'
+        yield Check("completed", "fail", detail=detail)
+    else:
+        yield Check("completed", "skip", detail="The log shows neither a start nor an end.")
+    faults = [
+        f"The {what} is first not finite at step {step}."
+        for what, step in (("loss", run.bad_loss_step), ("gradient norm", run.bad_grad_norm_step))
+        if step is not None
+    ]
+    if faults:
+        yield Check("loss_finite", "fail", detail=f"{run.file}: {' '.join(faults)}")
+    elif run.lines:
+        yield Check("loss_finite", "pass")
+
+
+plugin = Plugin(
+    format="torchtitan-log",
+    description="Throughput, utilisation, memory and loss from torchtitan.",
+    recognise=recognise,
+    parse=parse,
+    options=StepOptions,
+    view=view,
+    explain=explain,
+    metrics=(TOKENS_PER_SECOND_PER_GPU, TFLOPS_PER_GPU, MFU, PEAK_MEMORY, FINAL_LOSS),
+    checks={
+        "completed": "Every run that starts also completes; skipped for an excerpt.",
+        "loss_finite": "No loss or gradient norm is NaN or infinite.",
+    },
+)
