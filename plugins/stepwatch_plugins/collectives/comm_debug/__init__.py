@@ -1,0 +1,28 @@
+"""PyTorch's CommDebugMode: the collectives of one step, by module and pass."""
+
+from collections.abc import Sequence
+
+from stepwatch.sdk import InputFile, Plugin
+from stepwatch_plugins.collectives.comm_debug.explain import explain
+from stepwatch_plugins.collectives.comm_debug.json_dump import is_json_dump
+from stepwatch_plugins.collectives.comm_debug.metrics import METRICS
+from stepwatch_plugins.collectives.comm_debug.report import parse
+from stepwatch_plugins.collectives.comm_debug.table import has_table
+from stepwatch_plugins.collectives.comm_debug.view import view
+
+
+def recognise(files: Sequence[InputFile]) -> list[InputFile]:
+    return [file for file in files if is_json_dump(file) or has_table(file)]
+
+
+plugin = Plugin(
+    format="comm-debug",
+    description="Collectives by module from PyTorch's CommDebugMode, as JSON or as a text table.",
+    recognise=recognise,
+    parse=parse,
+    view=view,
+    explain=explain,
+    whole_run=True,
+    metrics=METRICS,
+    checks={"ranks_agree": "With dumps of two or more ranks: all count the same collectives."},
+)
