@@ -37,6 +37,16 @@ def make_report(rule: Rule, upload: Upload[Any]) -> Report:
     matched = {series.metric.name for series in scan.series.values()}
     if unmatched := [metric.name for metric in rule.metric if metric.name not in matched]:
         report.warnings.append(f"No line gave a reading of {', '.join(unmatched)}.")
+    _add_environment(scan, report)
+    if rule.completed:
+        check = _completed(scan.repeats, rule.completed.pattern)
+        report.checks.append(check)
+        if check.status == "fail":
+            report.warnings.append(f"The job did not finish. {check.detail}")
+    return report
+
+
+def _add_environment(scan: Scan, report: Report) -> None:
     for name, seen in scan.environment.items():
         if seen:
             report.environment[name] = seen[0]
@@ -44,9 +54,6 @@ def make_report(rule: Rule, upload: Upload[Any]) -> Report:
             report.warnings.append(
                 f"{name} is both {seen[0]!r} and {seen[1]!r}. The first is kept."
             )
-    if rule.completed:
-        report.checks.append(_completed(scan.repeats, rule.completed.pattern))
-    return report
 
 
 def _measure(rule: Rule, series: Series, report: Report) -> dict[str, Any] | None:

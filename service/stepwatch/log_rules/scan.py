@@ -121,7 +121,7 @@ class Scan:
 
     def warnings(self) -> list[str]:
         return [
-            f"{counted(count, 'line')} left out {why}; the first is {place}."
+            f"Left out {counted(count, 'line')} {why}; the first is {place}."
             for why, (count, place) in self._problems.items()
         ]
 
@@ -155,15 +155,16 @@ class Scan:
         for metric in self.rule.metric:
             if (match := _search(metric.pattern, forms)) and match["value"] is not None:
                 if may_be_cut and self._is_suspect(metric, match):
-                    why = f"of {metric.name}, as the file ends inside or right after the number"
+                    why = f"of {metric.name}, as it has no line end and may be cut off"
                     self._leave_out(why, match["value"])
                 else:
                     self._add(metric, match)
 
     def _is_suspect(self, metric: MetricRule, match: re.Match[str]) -> bool:
-        """Tell whether a value at the very end of a file may be the start of a longer one."""
+        """Tell whether a value or param at the very end of a file may be part of a longer one."""
         rest = match.string[match.end("value") :]
         is_open = re.fullmatch(r"[.,]?\d*(?:[eE][+-]?)?", rest) is not None
+        is_open |= any(match.end(name) == len(match.string) for name in metric.params)
         return is_open and not self.repeats[-1].is_completed
 
     def _read_facts(self, forms: Sequence[str]) -> None:

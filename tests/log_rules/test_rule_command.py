@@ -1,0 +1,59 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from stepwatch.cli.main import app
+from stepwatch.errors import StepwatchError
+from stepwatch.log_rules.rule import MetricRule, Rule
+
+PAGE = (Path(__file__).parents[2] / "docs" / "log-rules.md").read_text(encoding="utf-8")
+LOG, RULE, SESSION, COMPLAINT = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def example(tmp_path, monkeypatch):
+    (tmp_path / "train.log").write_text(LOG)
+    (tmp_path / "acme.toml").write_text(RULE)
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command, **environment):
+    arguments = shlex.split(command)[1:]
+    return CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False).stdout
+
+
+def test_example_prints_what_the_page_shows():
+    command, _, output = SESSION.removeprefix("$ ").partition("\n")
+    assert run(command).strip() == output.strip()
+
+
+def test_wrong_rule_gives_the_message_that_the_page_shows():
+    Path("acme.toml").write_text(RULE.replace("warmup = 1", "warmpu = 1"))
+    with pytest.raises(StepwatchError) as raised:
+        run("stepwatch parse train.log --rules acme.toml")
+    assert f"stepwatch: {raised.value}\n" == COMPLAINT
+
+
+@pytest.mark.parametrize("key", [*Rule.model_fields, *MetricRule.model_fields])
+def test_key_is_documented(key):
+    assert f"| `{key}` |" in PAGE or f"| `[[{key}]]` |" in PAGE
+
+
+def test_several_rules_by_flag_or_from_the_environment():
+    Path("more rules").mkdir()
+    Path("more rules/b.toml").write_text(RULE.replace('acme-train"', 'second"'))
+    by_flag = run("stepwatch parse train.log --rules acme.toml --rules 'more rules'")
+    assert "acme-train: 3" in by_flag and "second: 3" in by_flag
+    assert run("stepwatch parse train.log", STEPWATCH_RULES="acme.toml:more rules") == by_flag
+
+
+@pytest.mark.parametrize(
+    ("limit", "fault"),
+    [("2", "3 measurements, and the limit is 2"), ("1k", "STEPWATCH_MAX_MEASUREMENTS=1k is wrong")],
+)
+def test_limits_come_from_the_environment(limit, fault):
+    with pytest.raises(StepwatchError, match=fault):
+        run("stepwatch parse train.log --rules acme.toml", STEPWATCH_MAX_MEASUREMENTS=limit)
