@@ -109,6 +109,11 @@ def test_a_missing_reading_is_not_replaced_by_another(tmp_path, how, value):
     assert report_with(tmp_path, rule, steps(2, 4, "nan")).value("time") == value
 
 
+def test_no_break_spaces_match_spaces(tmp_path):
+    log = steps("1\u202f200").replace(" ", "\xa0")
+    assert report_with(tmp_path, RULE, log).value("time") == 1200
+
+
 def test_units_are_converted_or_left_out(tmp_path):
     rule = HEAD + metric(r"(?P<value>\S+) (?P<unit>\S+)", "combine = 'max'")
     report = report_with(tmp_path, rule, "900 ms\n1.5 s\n7000 GB\n")

@@ -24,8 +24,8 @@ MAX_SERIES = 10_000
 MAX_LINE_CHARS = 10_000
 
 _GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '\xa0\u202f]\d{3})+(?:\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '\xa0\u202f]\d{3})+(?:,\d*)?"),
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?"),
 }
 
 
@@ -150,7 +150,7 @@ class Scan:
         if len(line) > MAX_LINE_CHARS:
             self._leave_out(f"for having more than {MAX_LINE_CHARS:,} characters")
             return
-        forms = _forms_of(line)
+        forms = _forms_of(line.replace("\xa0", " ").replace("\u202f", " "))
         self._read_facts(forms)
         for metric in self.rule.metric:
             if (match := _search(metric.pattern, forms)) and match["value"] is not None:

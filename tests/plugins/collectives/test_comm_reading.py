@@ -81,6 +81,11 @@ def test_reformatted_json(style):
     )
 
 
+def test_json_with_its_keys_in_reverse():
+    text = json.dumps(json.loads(as_json(model()), object_pairs_hook=lambda p: dict(p[::-1])))
+    assert view_of(FORMAT, report_of(FORMAT, {"dump": text})) == view_of(FORMAT, report(model()))
+
+
 def test_module_called_three_times_counts_once():
     leaf = module("Net.fc", forward=[REDUCE] * 3, ops=[operation()] * 3)
     net = module("Net", leaf) | {"children": [leaf] * 3}
@@ -196,9 +201,10 @@ def test_table_without_a_final_line_end_is_kept_whole():
         (as_json(module("Global") | {"collectives_forward": [[REDUCE, -1]]}), "malformed"),
         (as_json(module("Global") | {"collectives_forward": {REDUCE: 1}}), "malformed"),
         ('{"fqn": "Global", "children": []}', "without `collectives_forward`"),
+        (as_json(model())[:-2] + ",\n}", "not valid JSON (expected a key)"),
         ("hello\n", "holds no CommDebugMode dump"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_refusals(text, reason):
     assert reason in refusal_of(FORMAT, {"dump.json": text})

@@ -23,12 +23,14 @@ _PHASE_KEYS = {
 _PASS_KEYS = {f"collectives_{name}": name for name in PASSES}
 _REQUIRED_KEYS = ("fqn", "children", *_PASS_KEYS)
 _START = re.compile(r'\s*\{\s*"fqn"\s*:\s*"Global"')
-_START_WITH_SORTED_KEYS = re.compile(r'\s*\{\s*"children"\s*:')
+_START_WITH_OTHER_KEY = re.compile(
+    r'\s*\{\s*"(?:children|module_type|parameters|collectives_\w+|operations_\w+)"\s*:'
+)
 
 
 def is_json_dump(file: InputFile) -> bool:
     head = file.head(512)
-    if _START_WITH_SORTED_KEYS.match(head):
+    if _START_WITH_OTHER_KEY.match(head):
         return file.contains('"collectives_backward"')
     return _START.match(head) is not None
 
@@ -75,7 +77,7 @@ def _name(stream: JsonStream, dump: Dump, module: Module, name: object) -> None:
 
 
 def _put_in_order(dump: Dump) -> None:
-    """Put parents first, as they already are unless a tool has sorted the keys."""
+    """Put parents first, as they already are unless a tool has reordered the keys."""
     ordered: dict[str, Module] = {}
     for module in dump.modules.values():
         line = [each for each in module.ancestors if dump.modules[each.name] is each]

@@ -99,8 +99,9 @@ class JsonStream:
         )
 
     def _invalid(self, cause: str, at: int) -> UnreadableFile:
-        is_on_last_line = "\n" not in self._text[at:].rstrip() and not next(self._blocks, "")
-        fault = "is cut off" if is_on_last_line else f"is not valid JSON ({cause})"
+        rest = self._text[at:].rstrip()
+        is_cut = "\n" not in rest and not rest.endswith("}") and not next(self._blocks, "")
+        fault = "is cut off" if is_cut else f"is not valid JSON ({cause})"
         return UnreadableFile(
             f"{self._name} {fault} at line {self._line(at)}, and a dump's totals come at its end. "
             "Send the whole file, and give each rank a file name of its own."
