@@ -1,0 +1,19 @@
+"""`junit-xml`: the results of validation suites, from pytest, GoogleTest, CTest and others."""
+
+from stepwatch.sdk import Plugin
+from stepwatch_plugins.validation.junit.cases import recognise
+from stepwatch_plugins.validation.junit.explain import explain
+from stepwatch_plugins.validation.junit.metrics import CHECKS, METRICS
+from stepwatch_plugins.validation.junit.parse import parse
+from stepwatch_plugins.validation.junit.view import view
+
+plugin = Plugin(
+    format="junit-xml",
+    description="Test results in JUnit XML, as pytest, GoogleTest and CTest write them.",
+    recognise=recognise,
+    parse=parse,
+    view=view,
+    explain=explain,
+    metrics=METRICS,
+    checks=CHECKS,
+)

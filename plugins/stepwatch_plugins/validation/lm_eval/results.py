@@ -1,0 +1,102 @@
+"""One results file, whichever version of the harness wrote it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from stepwatch.sdk import Better, finite_number
+
+_LOWER_IS_BETTER = ("ppl", "bits_per_byte", "ter", "likelihood_difference", "pct_stereotype")
+
+
+def mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One score of one task."""
+
+    metric: str
+    filter: str
+    value: float
+    stderr: float | None
+    better: Better
+
+
+@dataclass(frozen=True)
+class Results:
+    document: Mapping[str, Any]
+
+    def section(self, *path: str) -> Mapping[str, Any]:
+        """Return the object at a path of keys, or an empty one."""
+        found = self.document
+        for key in path:
+            found = mapping(found.get(key))
+        return found
+
+    @cached_property
+    def model_args(self) -> Mapping[str, Any]:
+        """The model's arguments, among which may be tokens and API keys."""
+        given = self.section("config").get("model_args")
+        if not isinstance(given, str):
+            return mapping(given)
+        pairs = (item.partition("=") for item in given.split(","))
+        return {name.strip(): value.strip() for name, _, value in pairs}
+
+    @property
+    def model(self) -> str:
+        names = (
+            self.document.get("model_name"),
+            *(self.model_args.get(key) for key in ("pretrained", "model", "engine")),
+            self.section("config").get("model"),
+        )
+        return next((name for name in names if name and isinstance(name, str)), "model")
+
+    @property
+    def limit(self) -> float | None:
+        return finite_number(self.section("config").get("limit")) or None
+
+    @cached_property
+    def has_filters(self) -> bool:
+        """Whether this is the 0.4 layout, in which a key without a filter is no score."""
+        keys = (key for task in self.section("results").values() for key in mapping(task))
+        return "n-shot" in self.document or any("," in key for key in keys)
+
+    def is_group(self, task: str) -> bool:
+        return task in self.section("groups") or bool(self.section("group_subtasks").get(task))
+
+    def shots(self, task: str) -> float | None:
+        if self.is_group(task):
+            return None
+        given = (
+            self.section("n-shot").get(task),
+            self.section("configs", task).get("num_fewshot"),
+            self.section("config").get("num_fewshot"),
+        )
+        return next((shots for shots in map(finite_number, given) if shots is not None), None)
+
+    def readings(self, task: str) -> Iterator[Reading]:
+        scores = self.section("results", task)
+        for key, written in scores.items():
+            name, comma, filter_name = key.partition(",")
+            value = None if isinstance(written, str) else finite_number(written)
+            if value is None or "_stderr" in name or (self.has_filters and not comma):
+                continue
+            if metric := re.sub(r"\W", "_", name.lower()):
+                stderr = finite_number(scores.get(f"{name}_stderr{comma}{filter_name}"))
+                better = self._direction(task, name, metric)
+                yield Reading(metric, filter_name or "none", value, stderr, better)
+
+    def _direction(self, task: str, name: str, metric: str) -> Better:
+        listed = self.section("configs", task).get("metric_list")
+        entries = map(mapping, listed if isinstance(listed, list) else ())
+        said = (
+            self.section("higher_is_better", task).get(name),
+            *(entry.get("higher_is_better") for entry in entries if entry.get("metric") == name),
+        )
+        by_name = metric not in _LOWER_IS_BETTER and not metric.endswith("perplexity")
+        is_higher = next((each for each in said if isinstance(each, bool)), by_name)
+        return "higher" if is_higher else "lower"
