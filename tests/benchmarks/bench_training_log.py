@@ -5,6 +5,7 @@ Usage: python -m tests.benchmarks.bench_training_log [MEGABYTES [CASE...]]
 
 import json
 import math
+import os
 import random
 import statistics
 import sys
@@ -128,6 +129,9 @@ def main(megabytes=FULL_MEGABYTES, *names):
     print(f"{megabytes} MB logs; CPU seconds, the best of {REPEATS}")
     print(f"{'case':26}{'steps':>10}{'read':>8}{'parse':>9}{'ratio':>7}{'peak MB':>9}")
     with TemporaryDirectory() as folder:
+        # As in any installation, modules are compiled once and not at each start.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
         path = Path(folder, "train.log")
         missed = [name for name in names or CASES if not measure(name, path, int(megabytes))]
     if missed and int(megabytes) >= FULL_MEGABYTES:

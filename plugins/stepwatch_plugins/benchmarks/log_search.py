@@ -21,6 +21,12 @@ def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]]) -> bool:
 
 def marked_lines(block: bytes, markers: Iterable[str]) -> list[tuple[int, str]]:
     """Return the lines of a byte block that hold a marker, in order, with their offsets."""
+    lines = marked_bytes(block, markers)
+    return [(start, as_text(lines[start])) for start in sorted(lines)]
+
+
+def marked_bytes(block: bytes, markers: Iterable[str]) -> dict[int, bytes]:
+    """Return, by offset, the lines that hold each marker in turn, with their line ends."""
     lines = {}
     for needle in (marker.encode() for marker in markers):
         at = block.find(needle)
@@ -29,7 +35,7 @@ def marked_lines(block: bytes, markers: Iterable[str]) -> list[tuple[int, str]]:
             end = block.find(b"\n", at) + 1 or len(block)
             lines[start] = block[start:end]
             at = block.find(needle, end)
-    return [(start, as_text(lines[start])) for start in sorted(lines)]
+    return lines
 
 
 def as_text(data: bytes) -> str:

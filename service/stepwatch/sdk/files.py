@@ -2,11 +2,11 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from stepwatch.sdk.errors import UnreadableFile
 from stepwatch.sdk.text import (
@@ -16,6 +16,9 @@ from stepwatch.sdk.text import (
     strip_ansi,
     strip_launcher_prefix,
 )
+
+if TYPE_CHECKING:
+    from stepwatch.sdk.marker_index import MarkerIndex
 
 HEAD_BYTES = 64 * 1024
 CHUNK_BYTES = 256 * 1024
@@ -93,33 +96,32 @@ class InputFile:
     def _first_marker(self, markers: Sequence[str]) -> str | None:
         needles = {marker.encode(): marker for marker in markers}
         overlap = max(map(len, needles))
-        if self._segments_of:
-            places = {needle: self._segments_of(needle) for needle in needles}
+        if index := self._index:
+            places = {needle: index.segments(needle) for needle in needles}
             with self.open() as stream:
                 for segment in sorted(set().union(*places.values())):
                     stream.seek(segment * SEGMENT_BYTES)
                     data = stream.read(SEGMENT_BYTES + overlap)
                     for needle, marker in needles.items():
-                        if segment in places[needle] and _holds(data, needle):
+                        if segment in places[needle] and index.holds(data, needle):
                             return marker
             return None
         tail = b""
         for chunk in self._utf8_chunks(CHUNK_BYTES):
             seam = tail + chunk[:overlap]
             for needle, marker in needles.items():
-                if _holds(chunk, needle) or needle in seam:
+                if needle in chunk or needle in seam:
                     return marker
             tail = (tail + chunk[-overlap:])[-overlap:]
         return None
 
     @cached_property
-    def _segments_of(self) -> Callable[[bytes], set[int]] | None:
-        """Tells where a marker may begin, in a file that is large enough to be worth an index."""
+    def _index(self) -> "MarkerIndex | None":
         if self.size_bytes < INDEX_FROM_BYTES or self._encoding != "utf-8":
             return None
         from stepwatch.sdk.marker_index import MarkerIndex
 
-        return MarkerIndex(self.path, SEGMENT_BYTES).segments
+        return MarkerIndex(self.path, SEGMENT_BYTES)
 
     def _chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         with self.open() as stream:
@@ -137,16 +139,14 @@ class InputFile:
         an 8-bit encoding, and colour codes stay in. Each CR becomes `\\n`, so a file with CRLF
         gains empty lines. Markers are as for `contains`.
         """
-        index = self._segments_of
-        places = {marker: index(marker.encode()) for marker in markers} if index else {}
+        index = self._index
+        places = {marker: index.segments(marker.encode()) for marker in markers} if index else {}
         for block, segments in self._whole_lines():
-            found = [
-                marker
-                for marker in markers
-                if (not index or not places[marker].isdisjoint(segments))
-                and _holds(block, marker.encode())
-            ]
-            yield block, found
+            if index:
+                near = [marker for marker in markers if not places[marker].isdisjoint(segments)]
+                yield block, [marker for marker in near if index.holds(block, marker.encode())]
+            else:
+                yield block, [marker for marker in markers if marker.encode() in block]
 
     def _whole_lines(self) -> Iterator[tuple[bytes, range]]:
         """Blocks of whole lines, each with the segments that it came from."""
@@ -218,8 +218,3 @@ class InputFile:
                 f"{self.name} is nested too deeply, or holds too long a number, to be read as "
                 "JSON. Check that it is the right file."
             ) from None
-
-
-def _holds(data: bytes, needle: bytes) -> bool:
-    # One byte is found ten times as fast as several, and logs repeat a small alphabet.
-    return all(byte in data for byte in needle) and needle in data

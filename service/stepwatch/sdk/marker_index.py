@@ -43,6 +43,19 @@ class MarkerIndex:
             possible |= has_all
         return set(np.flatnonzero(possible).tolist())
 
+    @staticmethod
+    def holds(data: bytes, marker: bytes) -> bool:
+        """As `marker in data`, which is slow for the short markers that the filters let through."""
+        if _WORD_BYTES <= len(marker) < 2 * _WORD_BYTES <= len(data):
+            word = int.from_bytes(marker[:_WORD_BYTES], "little")
+            views = (
+                np.frombuffer(data, "<u4", (len(data) - offset) // _WORD_BYTES, offset)
+                for offset in range(_WORD_BYTES)
+            )
+            if not any((words == word).any() for words in views):
+                return False
+        return marker in data
+
 
 def _filter_of(words: NDArray[np.uint32]) -> NDArray[np.uint8]:
     seen = np.zeros(2**_HASH_BITS, bool)

@@ -12,6 +12,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from stepwatch_plugins.benchmarks.log_search import marked_bytes
 from stepwatch_plugins.benchmarks.steps.dialect import Dialect
 
 Floats = NDArray[np.float64]
@@ -22,6 +23,8 @@ _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _COLOUR = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
 _MAX_SHAPES = 4096
 _MAX_REMEMBERED_BYTES = 2000
+# With this much text to each step line, picking those out first is the faster way.
+_SPARSE_FROM_BYTES = 800
 _CUT_OFF = b"\x00"
 
 
@@ -66,9 +69,21 @@ class StepLines:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._layouts: dict[bytes, dict[str, _Number]] = {}
+        self._are_sparse = False
 
     def read(self, block: bytes) -> tuple[NDArray[np.intp], Columns]:
         """Return the offsets of a block's step lines, and their numbers."""
+        if self._are_sparse:
+            marked = marked_bytes(block, [self._dialect.step_marker])
+            starts, columns = self._read_all(b"".join(marked.values()))
+            ends = np.cumsum([len(line) for line in marked.values()])
+            starts = np.array(list(marked), np.intp)[np.searchsorted(ends, starts, "right")]
+        else:
+            starts, columns = self._read_all(block)
+        self._are_sparse = len(starts) * _SPARSE_FROM_BYTES < len(block)
+        return starts, columns
+
+    def _read_all(self, block: bytes) -> tuple[NDArray[np.intp], Columns]:
         shapes = block.translate(_DIGITS_TO_ZERO).split(b"\n")
         if shapes[-1]:
             shapes[-1] += _CUT_OFF
