@@ -42,6 +42,12 @@ def test_warm_up_option_and_a_run_that_is_too_short(tmp_path):
     assert "does not get past its 2 steps of warm-up" in short.warnings[0]
 
 
+def test_a_repeat_that_died_in_its_warm_up_stays_out_of_the_mean(tmp_path):
+    report = report_with(tmp_path, WARM, steps(900), steps(900, 80, 10))
+    assert report.value("time") == 10
+    assert "0.log does not get past its 2 steps of warm-up, so it is left out" in report.warnings[0]
+
+
 def test_each_repeat_has_its_own_warm_up_and_must_complete(tmp_path):
     rule = f"start = '^go'\ncompleted = '^done'\n{WARM}"
     log = "go\ngo\n" + steps(90, 90, 10) + "done\ngo\n" + steps(90, 90, 14, start=500)

@@ -62,13 +62,16 @@ def _measure(rule: Rule, series: Series, report: Report) -> dict[str, Any] | Non
     warmup = rule.warmup if metric.warmup is None else metric.warmup
     summaries: list[Summary | None] = []
     curves: list[dict[str, Any]] = []
-    for readings in series.repeats:
-        steps = Steps(readings, warmup)
-        summaries.append(combine(steps.kept(), metric.combine))
+    repeats = [(readings, Steps(readings, warmup)) for readings in series.repeats]
+    has_warm_repeat = any(not steps.is_short for _, steps in repeats)
+    for readings, steps in repeats:
+        is_left_out = steps.is_short and has_warm_repeat
+        summaries.append(None if is_left_out else combine(steps.kept(), metric.combine))
         if steps.is_short:
+            outcome = "it is left out" if is_left_out else "the last of them is used"
             report.warnings.append(
-                f"{metric.name} in {readings.repeat.file} does not get past its "
-                f"{counted(warmup, 'step')} of warm-up, so the last of them is used."
+                f"{metric.name} in {_name_of(readings.repeat)} does not get past its "
+                f"{counted(warmup, 'step')} of warm-up, so {outcome}."
             )
         if len(steps.values) > 1 and len(curves) < MAX_CURVES:
             curves.append({"name": _name_of(readings.repeat), **steps.curve()})
@@ -98,6 +101,7 @@ def _measure(rule: Rule, series: Series, report: Report) -> dict[str, Any] | Non
         "combine": metric.combine,
         "combine_repeats": metric.combine_repeats,
         "repeats": len(series.repeats),
+        "repeats_used": sum(each is not None for each in summaries),
         "x": "step" if series.repeats[0].steps else "reading",
         "curves": curves,
     }

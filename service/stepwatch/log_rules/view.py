@@ -99,7 +99,7 @@ def _shade_label(start: float) -> dict[str, Any]:
 def _title(chart: dict[str, Any]) -> str:
     how = [chart["combine"]]
     if chart["repeats"] > 1:
-        how.append(f"then {chart['combine_repeats']} of {counted(chart['repeats'], 'repeat')}")
+        how.append(f"then {chart['combine_repeats']} of {counted(chart['repeats_used'], 'repeat')}")
     if len(chart["curves"]) < chart["repeats"]:
         how.append(f"{len(chart['curves'])} drawn")
     if any(len(curve["x"]) < curve["readings"] for curve in chart["curves"]):
