@@ -7,7 +7,14 @@ from itertools import chain, islice
 
 import numpy as np
 
-from stepwatch.sdk import InputFile, UnreadableFile, finite_number, shorten
+from stepwatch.sdk import (
+    InputFile,
+    UnreadableFile,
+    finite_number,
+    notation_of,
+    plain_number,
+    shorten,
+)
 from stepwatch_plugins.eplb.loads.limits import MAX_LAYERS, MAX_WIDTH, require_shape
 from stepwatch_plugins.eplb.loads.parts import Parts, Recording
 from stepwatch_plugins.eplb.loads.readers.matrices import (
@@ -76,7 +83,9 @@ class LongCounts:
 
 
 def add_csv(parts: Parts, long_counts: LongCounts, file: InputFile) -> None:
-    rows = _rows(file)
+    marks = Counter(file.head())
+    delimiter = next((mark for mark in "\t;," if marks[mark] > marks["\n"] / 2), " ")
+    rows = _with_plain_numbers(file, delimiter)
     first = list(islice(rows, _HEADER_SEARCH_ROWS))
     for index, (_, cells) in enumerate(first):
         header = [cell.lower() for cell in cells]
@@ -86,9 +95,24 @@ def add_csv(parts: Parts, long_counts: LongCounts, file: InputFile) -> None:
     _add_wide(parts, file, [*first, *islice(rows, MAX_LAYERS)])
 
 
-def _rows(file: InputFile) -> Iterator[Row]:
-    marks = Counter(file.head())
-    delimiter = next((mark for mark in "\t;," if marks[mark] > marks["\n"] / 2), " ")
+def _with_plain_numbers(file: InputFile, delimiter: str) -> Iterator[Row]:
+    """Rewrite a spreadsheet's `1,200` and `0,5`, by the notation of the whole file."""
+    marked = (cell for _, cells in _rows(file, delimiter) for cell in cells if not cell.isdecimal())
+    notation = notation_of(marked, delimiter)
+    mark = notation.mark
+    if mark is None:
+        raise UnreadableFile(
+            f"In {file.name}, {notation.doubtful} could be thousands or a fraction. "
+            "Write plain numbers, without thousands separators."
+        )
+    for line, cells in _rows(file, delimiter):
+        yield (
+            line,
+            [cell if cell.isdecimal() else plain_number(cell, mark) or cell for cell in cells],
+        )
+
+
+def _rows(file: InputFile, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(file.lines(), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
@@ -138,6 +162,6 @@ def _number(file: str, line: int, text: str) -> float:
     if number is None:
         raise UnreadableFile(
             f"Line {line} of {file} has {shorten(text, 40)!r} where a number belongs. "
-            "Write plain numbers, without separators or gaps."
+            "Give every cell a number; write 0 for no tokens."
         )
     return number
