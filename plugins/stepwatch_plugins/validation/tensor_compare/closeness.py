@@ -152,6 +152,11 @@ class Closeness:
         ranks = errors if self.is_exact else errors / allowed
         floor = self.worst[-1].rank if len(self.worst) == KEPT_ELEMENTS else 0.0
         rivals = np.flatnonzero(ranks > floor)
+        if rivals.size > KEPT_ELEMENTS:
+            # Errors that grow along a tensor would otherwise have every chunk sorted.
+            rivals = np.flatnonzero(
+                ranks >= np.partition(ranks[rivals], -KEPT_ELEMENTS)[-KEPT_ELEMENTS]
+            )
         exact = stored if are_integers else (reference, candidate)
         self.worst += [
             Element(

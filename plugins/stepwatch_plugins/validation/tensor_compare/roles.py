@@ -12,7 +12,12 @@ _NAME = re.compile(
 )
 _PICKLES = (".pt", ".pth", ".pkl")
 _KEY = r'"(?:[^"\\]|\\.){0,500}"\s*:'
-_LIST_FIRST = re.compile(rf"\s*(?:\{{\s*{_KEY}\s*)?\[[\[\s]*(?:[-\d]|NaN|Infinity|true|false)")
+_NUMBER = r"(?:-?(?:\d[\d.eE+-]*|Infinity)|NaN|true|false)"
+# A bare list, or an object that holds only numbers up to its first list or its end.
+_STARTS_AS_TENSORS = re.compile(
+    rf"\s*(?:\{{\s*(?:{_KEY}\s*{_NUMBER}\s*,\s*)*+{_KEY}\s*)?"
+    rf"(?:\[[\[\s]*(?:{_NUMBER}|\])|{_NUMBER}\s*\}})"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def recognise(files: Sequence[InputFile]) -> Claim:
 
 def _holds_tensors(file: InputFile) -> bool:
     if file.suffix == ".json":
-        return _LIST_FIRST.match(file.head(2048)) is not None
+        return _STARTS_AS_TENSORS.match(file.head()) is not None
     return file.suffix not in _PICKLES
 
 
