@@ -1,0 +1,73 @@
+"""Engines for SQLite and PostgreSQL."""
+
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from stepwatch.errors import StepwatchError
+
+_SQLITE_PRAGMAS = (
+    "busy_timeout=60000",
+    "foreign_keys=ON",
+    # With NORMAL, a power cut can lose commits that were acknowledged.
+    "synchronous=FULL",
+    "journal_size_limit=67108864",
+)
+
+
+def database_url(location: str) -> URL:
+    """Read `--db`: a path, a `sqlite:///` URL or a PostgreSQL URL."""
+    if "://" not in location:
+        return URL.create("sqlite", database=str(Path(location).expanduser().resolve()))
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return database_url(str(url.database))
+    raise StepwatchError(
+        "The database is neither a file nor a PostgreSQL URL. "
+        "Give a path, or postgresql://USER:PASSWORD@HOST/DATABASE."
+    )
+
+
+def sqlite_engine(url: URL, *, writes: bool) -> Engine:
+    """An engine whose transactions take the write lock at their start, or never."""
+    engine = create_engine(
+        url, pool_size=1 if writes else 8, max_overflow=0 if writes else -1, hide_parameters=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None  # We issue BEGIN ourselves, below.
+        # Debian's build allows more, which would hide statements that fail elsewhere.
+        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)
+        for pragma in (*_SQLITE_PRAGMAS, f"query_only={not writes}"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A reader that starts writing later can fail at once, whatever the busy timeout.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    return engine
+
+
+def postgresql_engine(url: URL, *, writes: bool) -> Engine:
+    """An engine that outlives a restart of the server. Readers see one snapshot, as in SQLite."""
+    return create_engine(
+        url,
+        pool_size=4,
+        max_overflow=8,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        isolation_level="READ COMMITTED" if writes else "REPEATABLE READ",
+        # Prepared statements fail behind older PgBouncers, and their generic plans suit
+        # neither a very large table nor a very small one.
+        connect_args={"prepare_threshold": None}
+        | ({} if "connect_timeout" in url.query else {"connect_timeout": 10}),
+    )

@@ -1,0 +1,155 @@
+"""Reading points."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, bindparam, select, tuple_
+
+from stepwatch.db import series as series_db
+from stepwatch.db.projects import Project
+from stepwatch.db.runs import MAIN, order_columns, order_position, run_conditions
+from stepwatch.db.series import SERIES_COLUMNS, Series, series_conditions
+from stepwatch.db.sql import Condition
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.results import points, pooled_values, series
+from stepwatch.db.tables.runs import runs
+from stepwatch.filters import Filter
+from stepwatch.paging import Page, page_of, read_cursor
+
+
+@dataclass(slots=True)
+class Point:
+    """A series' value in a run, with the run's key and place in history."""
+
+    run: str
+    time: datetime
+    order_time: datetime
+    value: float
+    stddev: float | None
+    count: int | None
+    commit: str | None
+    branch: str | None
+
+
+class RunValue(NamedTuple):
+    """A point as its run sees it. `report_id` is None where several values are pooled."""
+
+    series: Series
+    value: float
+    stddev: float | None
+    readings: int | None
+    report_id: int | None
+
+
+_POINTS = select(
+    runs.c.key,
+    runs.c.time,
+    points.c.at,
+    points.c.value,
+    points.c.stddev,
+    points.c["count"],
+    runs.c.commit,
+    runs.c.branch,
+).join_from(points, runs, runs.c.id == points.c.run_id)
+_OF_SERIES = _POINTS.where(points.c.series_id == bindparam("series_id"))
+_ORDER = order_columns(points.c.at)
+
+
+def point_conditions(tx: Tx, project: Project, where: Filter) -> list[Condition]:
+    """Conditions on `points` and `runs`: the main branch, unless a branch or a run is asked for."""
+    conditions = run_conditions(tx, project, where)
+    return conditions if where.branch or where.run else [points.c.lane == MAIN, *conditions]
+
+
+def _after(query: Select[*tuple[Any, ...]], position: list[Any]) -> Select[*tuple[Any, ...]]:
+    return query.where(_ORDER[0] >= position[0], tuple_(*_ORDER) > tuple(position))
+
+
+def _position(point: Point) -> tuple[int, int, str]:
+    return order_position(point.order_time, point.time, point.run)
+
+
+def page(
+    tx: Tx, project: Project, series_id: int, where: Filter, limit: int, cursor: str | None
+) -> Page[Point]:
+    """List one series' points, oldest first."""
+    query = _OF_SERIES.where(*point_conditions(tx, project, where))
+    if cursor:
+        query = _after(query, read_cursor(cursor, int, int, str))
+    rows = tx.execute(query.order_by(*_ORDER).limit(limit + 1), {"series_id": series_id}).all()
+    return page_of([Point(*row) for row in rows], limit, _position)
+
+
+def latest(tx: Tx, project: Project, series_id: int, where: Filter, count: int) -> list[Point]:
+    """Return a series' last points, oldest first, at a cost that its age does not change."""
+    query = _OF_SERIES.where(*point_conditions(tx, project, where))
+    query = query.order_by(*(column.desc() for column in _ORDER)).limit(count)
+    return [Point(*row) for row in reversed(tx.execute(query, {"series_id": series_id}).all())]
+
+
+def _matching(tx: Tx, project: Project, where: Filter) -> Select[*tuple[Any, ...]]:
+    query = _POINTS.where(*point_conditions(tx, project, where))
+    if not where.run:
+        return query
+    # Naming the runs first lets the primary key find their points, not a walk through history.
+    named = select(runs.c.id).where(runs.c.project_id == project.id)
+    named = named.where(*run_conditions(tx, project, where)).correlate(None)
+    return query.where(points.c.run_id.in_(named))
+
+
+def series_page(
+    tx: Tx, project: Project, where: Filter, limit: int, cursor: str | None
+) -> Page[Series]:
+    """List series by id. The filter's fields about runs ask for a point in such a run."""
+    query = select(*SERIES_COLUMNS).where(*series_conditions(tx, project.id, where))
+    if run_conditions(tx, project, where):
+        mine = _matching(tx, project, where).where(points.c.series_id == series.c.id)
+        query = query.where(mine.exists())
+    if cursor:
+        query = query.where(series.c.id > read_cursor(cursor, int)[0])
+    found = [Series(*row) for row in tx.execute(query.order_by(series.c.id).limit(limit + 1))]
+    return page_of(found, limit, lambda each: [each.id])
+
+
+def tidy_page(
+    tx: Tx, project: Project, where: Filter, limit: int, cursor: str | None
+) -> Page[tuple[Series, Point]]:
+    """List the points of every matching series: by series id, and then oldest first."""
+    first_id, *position = read_cursor(cursor, int, int, int, str) if cursor else [0]
+    query = _matching(tx, project, where).where(points.c.series_id == bindparam("series_id"))
+    query = query.order_by(*_ORDER).limit(bindparam("wanted"))
+    found: list[tuple[Series, Point]] = []
+    for each in series_db.each(tx, project.id, where, first_id):
+        rows = tx.execute(
+            _after(query, position) if each.id == first_id else query,
+            {"series_id": each.id, "wanted": limit + 1 - len(found)},
+        )
+        found += [(each, Point(*row)) for row in rows]
+        if len(found) > limit:
+            break
+    return page_of(found, limit, lambda pair: [pair[0].id, *_position(pair[1])])
+
+
+_OF_RUN = (
+    select(*points.c["value", "stddev", "count", "report_id"], *SERIES_COLUMNS)
+    .join_from(points, series, series.c.id == points.c.series_id)
+    .where(points.c.run_id == bindparam("run_id"))
+    .order_by(points.c.series_id)
+)
+
+
+def of_run(tx: Tx, run_id: int) -> list[RunValue]:
+    """Return all of a run's points, each with its series."""
+    rows = tx.execute(_OF_RUN, {"run_id": run_id}).all()
+    return [RunValue(Series(*row[4:]), *row[:4]) for row in rows]
+
+
+def pooled_in_run(tx: Tx, run_id: int) -> dict[int, list[tuple[int, float]]]:
+    """Return, by series, the report and the value of each part of a run's pooled points."""
+    query = select(*pooled_values.c["series_id", "report_id", "value"])
+    query = query.where(pooled_values.c.run_id == run_id)
+    parts: dict[int, list[tuple[int, float]]] = {}
+    for series_id, report_id, value in tx.execute(query.order_by(*pooled_values.primary_key)):
+        parts.setdefault(series_id, []).append((report_id, value))
+    return parts

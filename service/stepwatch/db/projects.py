@@ -1,0 +1,106 @@
+"""Projects, and the former names of their suites and hardware."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import bindparam, delete, select, update
+
+from stepwatch.db.sql import insert_ignoring_duplicates, upsert
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.runs import aliases, projects
+from stepwatch.errors import NotFound
+from stepwatch.filters import Filter
+from stepwatch.sdk import storable
+
+AliasKind = Literal["suite", "hardware"]
+Aliases = dict[tuple[str, str], str]
+"""The present name, by kind and former name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    """A team's space."""
+
+    id: int
+    name: str
+    main_branch: str | None
+    repository_url: str | None
+    created_at: datetime
+
+    @property
+    def main_branches(self) -> tuple[str, ...]:
+        """The branches whose runs are the history, beside the runs that name none."""
+        return (self.main_branch,) if self.main_branch else ("main", "master")
+
+
+_BY_NAME = select(projects).where(projects.c.name == bindparam("name"))
+_LOCKED_BY_NAME = _BY_NAME.with_for_update(key_share=True)
+_ALIASES = select(aliases.c.kind, aliases.c.old, aliases.c.new).where(
+    aliases.c.project_id == bindparam("project_id")
+)
+
+
+def find(tx: Tx, name: str) -> Project | None:
+    row = tx.execute(_BY_NAME, {"name": storable(name)}).first()
+    return Project(*row) if row else None
+
+
+def get(tx: Tx, name: str) -> Project:
+    if project := find(tx, name):
+        return project
+    raise NotFound(f"There is no project {name!r}. Its first upload makes it; check the name.")
+
+
+def by_id(tx: Tx, project_id: int) -> Project:
+    return Project(*tx.execute(select(projects).where(projects.c.id == project_id)).one())
+
+
+def list_all(tx: Tx) -> list[Project]:
+    return [Project(*row) for row in tx.execute(select(projects).order_by(projects.c.name))]
+
+
+def lock(tx: Tx, name: str, *, create_at: datetime | None = None) -> Project:
+    """Become the project's only writer until the transaction ends; with `create_at`, make it.
+
+    This one lock settles every race between uploads, merges and evaluation, on any replica.
+    """
+    row = tx.execute(_LOCKED_BY_NAME, {"name": storable(name)}).first()
+    if row:
+        return Project(*row)
+    if create_at:
+        tx.execute(insert_ignoring_duplicates(tx, projects).values(name=name, created_at=create_at))
+    return lock(tx, get(tx, name).name)
+
+
+def save(tx: Tx, project: Project) -> None:
+    """Store a project's settings."""
+    tx.execute(
+        update(projects)
+        .where(projects.c.id == project.id)
+        .values(main_branch=project.main_branch, repository_url=project.repository_url)
+    )
+
+
+def aliases_of(tx: Tx, project_id: int) -> Aliases:
+    return {(kind, old): new for kind, old, new in tx.execute(_ALIASES, {"project_id": project_id})}
+
+
+def add_alias(tx: Tx, project_id: int, kind: AliasKind, old: str, new: str) -> None:
+    """Lead `old`, and every name that led to it, to `new`."""
+    mine = (aliases.c.project_id == project_id, aliases.c.kind == kind)
+    tx.execute(delete(aliases).where(*mine, aliases.c.old == new))
+    tx.execute(update(aliases).where(*mine, aliases.c.new == old).values(new=new))
+    upsert(tx, aliases, [{"project_id": project_id, "kind": kind, "old": old, "new": new}])
+
+
+def with_present_names(tx: Tx, project_id: int, where: Filter) -> Filter:
+    """Return the filter with the former names of suites and hardware replaced."""
+    if not where.suite and not where.hardware:
+        return where
+    known = aliases_of(tx, project_id)
+    return replace(
+        where,
+        suite=tuple(known.get(("suite", name), name) for name in where.suite),
+        hardware=tuple(known.get(("hardware", name), name) for name in where.hardware),
+    )

@@ -1,0 +1,100 @@
+"""The files as they were sent: compressed, in chunks, and once per content in a project."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+import zstandard
+from sqlalchemy import insert, select
+
+from stepwatch.db.sql import upsert
+from stepwatch.db.store import Store, Tx
+from stepwatch.db.tables.uploads import blob_chunks, blobs, raw_files, uploads
+from stepwatch.errors import NotFound
+from stepwatch.local_files import NamedFile
+
+CHUNK_BYTES = 4 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class PackedFile:
+    """A file that is ready to store: its chunks lie in `spool`, at these offsets and sizes."""
+
+    name: str
+    size_bytes: int
+    sha256: bytes
+    spool: IO[bytes]
+    chunks: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class RawFile:
+    """A stored file. `blob_id` is None once its bytes are pruned."""
+
+    upload_id: int
+    position: int
+    name: str
+    size_bytes: int
+    blob_id: int | None
+
+
+def pack(file: NamedFile, spool: IO[bytes]) -> PackedFile:
+    """Hash and compress a file to the end of `spool`, so that no lock is held meanwhile."""
+    hasher = hashlib.sha256()
+    chunks = []
+    with file.path.open("rb") as stream:
+        for chunk in iter(partial(stream.read, CHUNK_BYTES), b""):
+            hasher.update(chunk)
+            chunks.append((spool.tell(), spool.write(zstandard.compress(chunk, 3))))
+        return PackedFile(file.name, stream.tell(), hasher.digest(), spool, chunks)
+
+
+def save(tx: Tx, project_id: int, upload_id: int, files: Sequence[PackedFile]) -> None:
+    """Keep an upload's files, under the project's lock. Pruned ones come back."""
+    rows = [
+        {
+            "upload_id": upload_id,
+            "position": position,
+            "name": file.name,
+            "size_bytes": file.size_bytes,
+            "blob_id": _blob_id(tx, project_id, file),
+        }
+        for position, file in enumerate(files)
+    ]
+    upsert(tx, raw_files, rows)
+
+
+def _blob_id(tx: Tx, project_id: int, file: PackedFile) -> int:
+    same = (blobs.c.project_id == project_id, blobs.c.sha256 == file.sha256)
+    blob_id: int | None = tx.scalar(select(blobs.c.id).where(*same))
+    if blob_id is None:
+        new = insert(blobs).values(project_id=project_id, sha256=file.sha256)
+        blob_id = tx.execute(new.returning(blobs.c.id)).scalar_one()
+        for position, (offset, size) in enumerate(file.chunks):
+            file.spool.seek(offset)
+            row = {"blob_id": blob_id, "position": position, "data": file.spool.read(size)}
+            tx.execute(insert(blob_chunks), row)
+    return blob_id
+
+
+def of_upload(tx: Tx, upload_id: int) -> list[RawFile]:
+    query = select(raw_files).where(raw_files.c.upload_id == upload_id)
+    return [RawFile(*row) for row in tx.execute(query.order_by(raw_files.c.position))]
+
+
+def of_run(tx: Tx, run_id: int) -> list[RawFile]:
+    query = select(raw_files).join(uploads).where(uploads.c.run_id == run_id)
+    return [RawFile(*row) for row in tx.execute(query.order_by(*raw_files.primary_key))]
+
+
+def content(store: Store, file: RawFile) -> Iterator[bytes]:
+    """Yield a file's bytes. Each chunk has a transaction of its own, so the reader may be slow."""
+    for position in range(-(-file.size_bytes // CHUNK_BYTES)):
+        here = (blob_chunks.c.blob_id == file.blob_id, blob_chunks.c.position == position)
+        with store.read() as tx:
+            data = tx.scalar(select(blob_chunks.c.data).where(*here))
+        if data is None:
+            raise NotFound(f"The bytes of {file.name} were pruned. Send the file again.")
+        yield zstandard.decompress(data)

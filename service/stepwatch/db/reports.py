@@ -1,0 +1,146 @@
+"""Stored reports. Their measurements are kept as parsed, before any conversion or pooling."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
+from typing import Any
+
+import orjson
+import zstandard
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from stepwatch.db.sql import MAX_ID
+from stepwatch.db.store import Store, Tx
+from stepwatch.db.tables.uploads import attachments, reports
+from stepwatch.errors import NotFound
+from stepwatch.sdk import Attachments, Check, Measurement, Params, Report
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReport:
+    """A report without its content. `params` are its upload's; `notes` are the store's warnings."""
+
+    id: int
+    run_id: int
+    format: str
+    version: int
+    upload_ids: list[int]
+    params: Params
+    files: list[str]
+    measurements: int
+    checks: int
+    environment: dict[str, str]
+    warnings: list[str]
+    notes: list[str]
+
+
+_FIELDS = tuple(field.name for field in fields(StoredReport))
+_OF_RUN = select(*reports.c[_FIELDS]).where(reports.c.run_id == bindparam("run_id")).order_by("id")
+_INSERT = insert(reports)
+# These names are part of the stored format.
+_MEASUREMENT_COLUMNS = (
+    *("benchmark", "metric", "value", "unit", "better", "stddev", "role", "params"),
+    *("count", "scope", "min_change", "file"),
+)
+_measurement_row = attrgetter(*_MEASUREMENT_COLUMNS)
+
+
+def encode_results(report: Report) -> bytes:
+    """Return measurements and checks as JSON. Measurements go by column, which packs better."""
+    columns = zip(*map(_measurement_row, report.measurements), strict=True)
+    results = {
+        "measurements": dict(zip(_MEASUREMENT_COLUMNS, columns, strict=False)),
+        "checks": report.checks,
+    }
+    return orjson.dumps(results)
+
+
+def of_run(tx: Tx, run_id: int) -> list[StoredReport]:
+    return [StoredReport(*row) for row in tx.execute(_OF_RUN, {"run_id": run_id})]
+
+
+def get(tx: Tx, run_id: int, report_id: int) -> StoredReport:
+    query = _OF_RUN.where(reports.c.id == report_id)
+    if 0 < report_id <= MAX_ID and (row := tx.execute(query, {"run_id": run_id}).first()):
+        return StoredReport(*row)
+    raise NotFound(f"The run has no report {report_id}. Open the run to see its reports.")
+
+
+def save(tx: Tx, stored: StoredReport, report: Report) -> StoredReport:
+    """Store a report; with an id other than 0 it takes that one's place, and keeps its links."""
+    values = {name: getattr(stored, name) for name in _FIELDS[1:]}
+    values["results"] = zstandard.compress(encode_results(report), 3)
+    values["detail"] = zstandard.compress(json.dumps(report.detail).encode(), 3)
+    if stored.id:
+        tx.execute(update(reports).where(reports.c.id == stored.id), values)
+        tx.execute(delete(attachments).where(attachments.c.report_id == stored.id))
+    else:
+        key: Any = tx.execute(_INSERT, values).inserted_primary_key
+        stored = replace(stored, id=key[0])
+    rows = [
+        {"report_id": stored.id, "name": name, "data": report.attachments.compressed(name)}
+        for name in report.attachments
+    ]
+    if rows:
+        tx.execute(insert(attachments), rows)
+    return stored
+
+
+def save_notes(tx: Tx, report_id: int, notes: list[str]) -> None:
+    tx.execute(update(reports).where(reports.c.id == report_id).values(notes=notes))
+
+
+def remove(tx: Tx, report_id: int) -> None:
+    tx.execute(delete(reports).where(reports.c.id == report_id))
+
+
+def results(tx: Tx, stored: StoredReport) -> Report:
+    """Return a report's measurements, checks, environment and warnings."""
+    data = tx.execute(select(reports.c.results).where(reports.c.id == stored.id)).scalar_one()
+    content = orjson.loads(zstandard.decompress(data))
+    columns = content["measurements"]
+    return Report(
+        measurements=[
+            Measurement(**dict(zip(columns, row, strict=True)))
+            for row in zip(*columns.values(), strict=True)
+        ],
+        checks=[Check(**check) for check in content["checks"]],
+        environment=stored.environment,
+        warnings=stored.warnings,
+    )
+
+
+def load(store: Store, tx: Tx, stored: StoredReport) -> Report:
+    """Return the whole report, for a view or `explain`. Attachments are fetched when read."""
+    detail = tx.execute(select(reports.c.detail).where(reports.c.id == stored.id)).scalar_one()
+    names = tx.scalars(select(attachments.c.name).where(attachments.c.report_id == stored.id))
+    return replace(
+        results(tx, stored),
+        detail=json.loads(zstandard.decompress(detail)),
+        attachments=Attachments(_OnDemand(store, stored.id, frozenset(names))),
+    )
+
+
+@dataclass(frozen=True)
+class _OnDemand(Mapping[str, bytes]):
+    store: Store
+    report_id: int
+    names: frozenset[str]
+
+    def __getitem__(self, name: str) -> bytes:
+        here = (attachments.c.report_id == self.report_id, attachments.c.name == name)
+        with self.store.read() as tx:
+            data: bytes | None = tx.scalar(select(attachments.c.data).where(*here))
+        if data is None:
+            raise KeyError(name)
+        return data
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self.names))
+
+    def __len__(self) -> int:
+        return len(self.names)

@@ -1,0 +1,86 @@
+"""Pieces of SQL that several queries share, and those that differ by dialect."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import orjson
+from sqlalchemy import ColumnElement, Insert, Table, false, or_
+from sqlalchemy.dialects import postgresql, sqlite
+
+from stepwatch.db.store import Tx
+from stepwatch.filters import escape_all_but_star
+
+T = TypeVar("T")
+
+Condition = ColumnElement[bool]
+MAX_ID = 2**63 - 1
+
+
+def is_sqlite(tx: Tx) -> bool:
+    return tx.dialect.name == "sqlite"
+
+
+def digest(*parts: object) -> bytes:
+    """A 16-byte hash of JSON values, the same on every machine and release."""
+    return hashlib.sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).digest()[:16]
+
+
+def chunked(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """Split a list for `IN`, since both databases limit the number of bound values."""
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def insert_ignoring_duplicates(tx: Tx, table: Table) -> Insert:
+    """An INSERT that passes over rows which break a unique constraint."""
+    dialect = sqlite if is_sqlite(tx) else postgresql
+    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
+
+
+def upsert(tx: Tx, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows, or overwrite the given columns of those whose primary key is taken."""
+    if rows:
+        statement = (sqlite if is_sqlite(tx) else postgresql).insert(table)
+        keys = [column.name for column in table.primary_key]
+        fresh = {name: statement.excluded[name] for name in rows[0] if name not in keys}
+        tx.execute(statement.on_conflict_do_update(index_elements=keys, set_=fresh), list(rows))
+
+
+def insert_tuples(tx: Tx, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert many whole rows, given in stored form, without SQLAlchemy's work on each."""
+    if not rows:
+        return
+    if is_sqlite(tx):
+        marks = ",".join("?" * len(table.columns))
+        tx.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
+    else:
+        marks = ",".join(["%s"] * len(table.columns))
+        for chunk in chunked(rows, 1000):
+            values = ",".join([f"({marks})"] * len(chunk))
+            flat = tuple(value for row in chunk for value in row)
+            tx.exec_driver_sql(f"INSERT INTO {table.name} VALUES {values}", flat)
+
+
+def glob(tx: Tx, column: ColumnElement[Any], patterns: Sequence[str]) -> Condition:
+    """Match any of the patterns, in which only `*` is special. Letter case counts."""
+    exact = [pattern for pattern in patterns if "*" not in pattern]
+    conditions: list[Condition] = [column.in_(exact)] if exact else []
+    for pattern in patterns:
+        if "*" in pattern and is_sqlite(tx):
+            conditions.append(column.bool_op("GLOB")(escape_all_but_star(pattern)))
+        elif "*" in pattern:
+            escaped = pattern.replace("/", "//").replace("%", "/%").replace("_", "/_")
+            conditions.append(column.like(escaped.replace("*", "%"), escape="/"))
+    return or_(false(), *conditions)
+
+
+def has_words(text: str, *columns: ColumnElement[Any]) -> list[Condition]:
+    """Conditions that each word of a search occurs in one of the columns, in any letter case."""
+    return [
+        or_(*(column.icontains(word, autoescape=True) for column in columns))
+        for word in text.split()[:20]
+    ]

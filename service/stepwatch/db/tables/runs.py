@@ -1,0 +1,61 @@
+"""Projects and their runs."""
+
+from sqlalchemy import Boolean, Column, Index, SmallInteger, Table, Text, UniqueConstraint
+
+from stepwatch.db.tables.base import Json, Name, UtcTime, id_column, metadata, owner
+
+projects = Table(
+    "projects",
+    metadata,
+    id_column(),
+    Column("name", Name, nullable=False, unique=True),
+    Column("main_branch", Text),
+    Column("repository_url", Text),
+    Column("created_at", UtcTime, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# The former names of merged suites and hardware classes. `kind` is "suite" or "hardware".
+aliases = Table(
+    "aliases",
+    metadata,
+    owner("project_id", "projects", primary_key=True),
+    Column("kind", Name, primary_key=True),
+    Column("old", Name, primary_key=True),
+    Column("new", Name, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    id_column(),
+    owner("project_id", "projects", nullable=False),
+    Column("key", Name, nullable=False),
+    Column("suite", Name, nullable=False),
+    Column("hardware", Name, nullable=False),
+    Column("branch", Name),
+    Column("commit", Name),
+    Column("commit_time", UtcTime),
+    Column("base_commit", Name),
+    Column("time", UtcTime, nullable=False),
+    # `commit_time`, else `time`. Runs are in the order of (at, time, key).
+    Column("at", UtcTime, nullable=False),
+    Column("lane", SmallInteger, nullable=False),
+    Column("excluded_reason", Text),
+    Column("received_at", UtcTime, nullable=False),
+    Column("last_upload_at", UtcTime, nullable=False),
+    # False while all of the run came as history: imported, or old on arrival.
+    Column("notify", Boolean, nullable=False),
+    Column("environment", Json, nullable=False),
+    Column("labels", Json, nullable=False),
+    # What users said, and what their clients found out; the columns above are made from these.
+    Column("given", Json, nullable=False),
+    Column("detected", Json, nullable=False),
+    UniqueConstraint("project_id", "key"),
+    Index("ix_runs_order", "project_id", "at", "time", "key"),
+    Index("ix_runs_arrival", "project_id", "received_at"),
+    Index("ix_runs_history", "project_id", "suite", "hardware", "lane", "at", "time"),
+    Index("ix_runs_freshness", "project_id", "suite", "hardware", "lane", "time"),
+    Index("ix_runs_commit", "project_id", "commit"),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,108 @@
+"""The one filter syntax of the API, pages, rules and mutes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Protocol, Self
+
+from stepwatch.pairs import split_pair
+from stepwatch.sdk import Params, canonical_value, param_text, storable
+from stepwatch.times import format_time, parse_time
+
+NAME_FIELDS = ("suite", "hardware", "format", "benchmark", "metric")
+_LIST_FIELDS = (*NAME_FIELDS, "branch", "run", "role")
+FILTER_FIELDS = (*_LIST_FIELDS, "param", "label", "since", "until", "q")
+
+Patterns = tuple[str, ...]
+
+
+class Identified(Protocol):
+    """A series or a check: something that a filter can match."""
+
+    @property
+    def params(self) -> Params: ...
+
+
+def glob_matches(patterns: Sequence[str], text: str) -> bool:
+    """Tell whether any pattern matches all of `text`. Only `*` is special."""
+    return any(fnmatchcase(text, escape_all_but_star(pattern)) for pattern in patterns)
+
+
+def escape_all_but_star(pattern: str) -> str:
+    """Return the pattern for fnmatch or SQLite's GLOB, in which `[` and `?` are special too."""
+    return pattern.replace("[", "[[]").replace("?", "[?]")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Values of one field, or of one param, are alternatives; all given fields must match.
+
+    `since` and `until` bound a run's `time`, inclusively. `q` is a search for words.
+    """
+
+    suite: Patterns = ()
+    hardware: Patterns = ()
+    format: Patterns = ()
+    benchmark: Patterns = ()
+    metric: Patterns = ()
+    param: tuple[tuple[str, str], ...] = ()
+    role: Patterns = ()
+    branch: Patterns = ()
+    run: Patterns = ()
+    label: tuple[tuple[str, str], ...] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    q: str = ""
+
+    @classmethod
+    def from_query(cls, query: Iterable[tuple[str, str]]) -> Self:
+        """Read a query string's pairs. Other names, and empty values, are passed over."""
+        given: dict[str, list[str]] = {name: [] for name in FILTER_FIELDS}
+        for name, value in query:
+            if name in given and value:
+                given[name].append(storable(value))
+        params = [split_pair(text, "param") for text in given["param"]]
+        since, until = given["since"], given["until"]
+        return cls(
+            suite=tuple(given["suite"]),
+            hardware=tuple(given["hardware"]),
+            format=tuple(given["format"]),
+            benchmark=tuple(given["benchmark"]),
+            metric=tuple(given["metric"]),
+            param=tuple((name, param_text(canonical_value(value))) for name, value in params),
+            role=tuple(given["role"]),
+            branch=tuple(given["branch"]),
+            run=tuple(given["run"]),
+            label=tuple(split_pair(text, "label") for text in given["label"]),
+            since=parse_time(since[-1], "since") if since else None,
+            until=parse_time(until[-1], "until", end_of_day=True) if until else None,
+            q=" ".join(given["q"]),
+        )
+
+    def to_query(self) -> list[tuple[str, str]]:
+        """Return the pairs that `from_query` reads back as this filter."""
+        query = [(name, value) for name in _LIST_FIELDS for value in getattr(self, name)]
+        for name, pairs in (("param", self.param), ("label", self.label)):
+            query += [(name, f"{key}={value}") for key, value in pairs]
+        for name, moment in (("since", self.since), ("until", self.until)):
+            query += [(name, format_time(moment))] if moment else []
+        return query + ([("q", self.q)] if self.q else [])
+
+    @property
+    def params_by_name(self) -> Mapping[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
+        for name, pattern in self.param:
+            grouped.setdefault(name, []).append(pattern)
+        return grouped
+
+    def matches(self, item: Identified) -> bool:
+        """Match names and params. A field that the item lacks (a check's metric) fails."""
+        for name in (*NAME_FIELDS, "role"):
+            patterns, value = getattr(self, name), getattr(item, name, None)
+            if patterns and (value is None or not glob_matches(patterns, value)):
+                return False
+        return all(
+            name in item.params and glob_matches(patterns, param_text(item.params[name]))
+            for name, patterns in self.params_by_name.items()
+        )

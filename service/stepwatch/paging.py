@@ -1,0 +1,69 @@
+"""Pages of a list, and the cursors between them."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from stepwatch.errors import StepwatchError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+MAX_LIMIT = 10_000
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Some items, and the cursor that leads to the rest."""
+
+    items: list[T]
+    next: str | None
+
+    def map(self, convert: Callable[[T], U]) -> "Page[U]":
+        return Page([convert(item) for item in self.items], self.next)
+
+
+Fetch = Callable[[int, str | None], Page[T]]
+"""Returns the page of a given limit after a given cursor."""
+
+
+def page_of(items: list[T], limit: int, position: Callable[[T], Sequence[int | str]]) -> Page[T]:
+    """Make a page from up to `limit + 1` items; the extra one shows that more follow."""
+    if len(items) <= limit:
+        return Page(items, None)
+    text = json.dumps(list(position(items[limit - 1])), separators=(",", ":"))
+    return Page(items[:limit], base64.urlsafe_b64encode(text.encode()).decode().rstrip("="))
+
+
+def read_cursor(cursor: str, *kinds: type) -> list[Any]:
+    """Return the position in a cursor, whose parts must be of these kinds (`int` or `str`)."""
+    try:
+        parts = json.loads(base64.urlsafe_b64decode(cursor + "=="))
+        if all(_fits(part, kind) for part, kind in zip(parts, kinds, strict=True)):
+            return list(parts)
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise StepwatchError("The cursor is not one of this list's. Pass the `next` of its last page.")
+
+
+def _fits(part: Any, kind: type) -> bool:
+    if isinstance(part, str):
+        return kind is str and part.isprintable()
+    return kind is int and type(part) is int and 0 <= part < 2**62
+
+
+def all_pages(fetch: Fetch[T], size: int = 2000, cursor: str | None = None) -> Iterator[list[T]]:
+    """Yield the items of every page in turn."""
+    while True:
+        page = fetch(size, cursor)
+        yield page.items
+        if (cursor := page.next) is None:
+            return
+
+
+def page_of_list(items: Sequence[T], limit: int, cursor: str | None) -> Page[T]:
+    """Make a page of a list that is computed whole."""
+    start = read_cursor(cursor, int)[0] if cursor else 0
+    return page_of(list(items[start : start + limit + 1]), limit, lambda _: [start + limit])
