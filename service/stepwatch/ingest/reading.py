@@ -41,11 +41,15 @@ class Parsed:
 
 @dataclass
 class Reading:
-    """What became of an upload. `formats` lists the plugins that claimed files, read or not."""
+    """What became of an upload.
+
+    `claims` lists the formats that claimed files, read or not. It is None where the named format
+    or an option was wrong, and no plugin ran.
+    """
 
     reports: list[Parsed] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
-    formats: list[str] = field(default_factory=list)
+    claims: list[str] | None = None
 
 
 def explain_unread(unread: Sequence[Unread]) -> str:
@@ -87,7 +91,7 @@ def read_files(
     except StepwatchError as error:
         return Reading(unread=[Unread(file.name, f"{file.name}: {error}") for file in files])
 
-    reading = Reading(formats=list(claims))
+    reading = Reading(claims=list(claims))
     refusals: dict[InputFile, list[str]] = {}
     read: set[InputFile] = set()
     for plugin in plugins:

@@ -1,0 +1,182 @@
+"""A run's facts, as its uploads add to them.
+
+What a user gives beats what a file reveals, which beats what a client detects, and that the
+default. Facts are kept flat and as text: `commit`, `time`, `env.nccl`.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Self
+
+from stepwatch.db.projects import Aliases, Project
+from stepwatch.db.runs import EXCLUDED, MAIN, SIDE, Run
+from stepwatch.errors import Conflict, StepwatchError
+from stepwatch.ingest.hardware import are_different_chips, hardware_class
+from stepwatch.ingest.tidy import tidy_facts
+from stepwatch.names import DEFAULT_SUITE, UNSPECIFIED_HARDWARE, checked_key, checked_name
+from stepwatch.times import format_time, parse_time
+
+NAMES = ("suite", "hardware", "branch", "commit", "base_commit")
+TIMES = ("time", "commit_time")
+_ENV = "env."
+_OF_THE_COMMIT = ("commit", "commit_time", "base_commit")
+_SEVERAL = " | "
+_MOST_VALUES = 16
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What one upload says of its run."""
+
+    key: str | None = None
+    given: Mapping[str, str] = field(default_factory=dict)
+    detected: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def checked(
+        cls,
+        key: str | None = None,
+        given: Mapping[str, str | None] | None = None,
+        environment: Mapping[str, object] | None = None,
+        labels: Mapping[str, object] | None = None,
+        detected: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Validate a client's facts. An empty one, as from an unset variable, is not given."""
+        env = {_ENV + name: value for name, value in tidy_facts(environment or {}).items()}
+        return cls(
+            checked_key(key, "run key") if key else None,
+            _checked({**(given or {}), **env}),
+            _checked(detected or {}),
+            tidy_facts(labels or {}),
+        )
+
+
+def _checked(facts: Mapping[str, str | None]) -> dict[str, str]:
+    checked = {}
+    for name, value in facts.items():
+        if not value:
+            continue
+        if name in TIMES:
+            checked[name] = format_time(parse_time(value, name))
+        elif name in NAMES:
+            checked[name] = checked_name(value.removeprefix("refs/heads/"), name)
+        elif name.startswith(_ENV):
+            checked |= tidy_facts({name: value})
+        else:
+            raise StepwatchError(
+                f"{name!r} is no fact of a run. Use {', '.join(NAMES + TIMES)} or env.NAME."
+            )
+    return checked
+
+
+def new_run(project: Project, key: str, now: datetime) -> Run:
+    """Return a run that is not stored yet, with every fact at its default."""
+    return Run(
+        id=0,
+        project_id=project.id,
+        key=key,
+        suite=DEFAULT_SUITE,
+        hardware=UNSPECIFIED_HARDWARE,
+        branch=None,
+        commit=None,
+        commit_time=None,
+        base_commit=None,
+        time=now,
+        at=now,
+        lane=MAIN,
+        excluded_reason=None,
+        received_at=now,
+        last_upload_at=now,
+        notify=False,
+        environment={},
+        labels={},
+        given={},
+        detected={},
+    )
+
+
+def add_facts(run: Run, facts: Facts, aliases: Aliases) -> Run:
+    """Add an upload's facts to those on record. `settle` then makes the run's fields of them."""
+    given = dict(run.given)
+    for name, value in facts.given.items():
+        known = given.setdefault(name, value)
+        if name.startswith(_ENV):
+            # Ranks differ in such things as their host, which is no reason to refuse results.
+            given[name] = _with_value(known, value)
+        elif not _agree(name, known, value, aliases):
+            raise Conflict(
+                f"The run {run.key} has the {name} {known!r}, but this upload says {value!r}. "
+                f"Send it with another run key, or leave the {name} out."
+            )
+    detected = dict(facts.detected)
+    if "commit" in run.detected and run.detected["commit"] != detected.get("commit"):
+        detected = {name: detected[name] for name in detected if name not in _OF_THE_COMMIT}
+    return replace(
+        run, given=given, detected=detected | run.detected, labels={**run.labels, **facts.labels}
+    )
+
+
+def _with_value(known: str, value: str) -> str:
+    if f"{_SEVERAL}{value}{_SEVERAL}" in f"{_SEVERAL}{known}{_SEVERAL}":
+        return known
+    return _SEVERAL.join(sorted([*known.split(_SEVERAL), value])[:_MOST_VALUES])
+
+
+def _agree(name: str, one: str, other: str, aliases: Aliases) -> bool:
+    if name in ("commit", "base_commit"):
+        short, long = sorted((one, other), key=len)
+        return one == other or bool(re.fullmatch("[0-9a-f]{7,}", short) and long.startswith(short))
+    return aliases.get((name, one), one) == aliases.get((name, other), other)
+
+
+def refuse_other_accelerator(
+    run: Run, stored: Sequence[Mapping[str, str]], new: Sequence[Mapping[str, str]]
+) -> None:
+    """Raise if new files are from another chip than those that gave the run its hardware."""
+    first = next((facts["accelerator"] for facts in stored if "accelerator" in facts), None)
+    for facts in new if first and "hardware" not in run.given else ():
+        if first and are_different_chips(first, facts.get("accelerator", first)):
+            raise Conflict(
+                f"The run {run.key} was on {first}, but these files are from "
+                f"{facts['accelerator']}. Send them with another run key, or give the hardware."
+            )
+
+
+def settle(
+    run: Run, project: Project, aliases: Aliases, revealed: Sequence[Mapping[str, str]]
+) -> Run:
+    """Work out a run's fields from its facts and its reports' environments, oldest first."""
+    facts = dict(run.detected)
+    commit = run.given.get("commit")
+    if commit and not _agree("commit", commit, facts.get("commit", commit), aliases):
+        facts = {name: facts[name] for name in facts if name not in _OF_THE_COMMIT}
+    for environment in reversed(revealed):
+        facts |= {_ENV + name: value for name, value in environment.items()}
+    facts |= run.given
+    suite = facts.get("suite", DEFAULT_SUITE)
+    hardware = (
+        run.given.get("hardware")
+        or hardware_class(facts.get(_ENV + "accelerator", ""))
+        or facts.get("hardware", UNSPECIFIED_HARDWARE)
+    )
+    time = datetime.fromisoformat(facts["time"]) if "time" in facts else run.received_at
+    commit_time = datetime.fromisoformat(facts["commit_time"]) if "commit_time" in facts else None
+    on_main = facts.get("branch") in (None, *project.main_branches)
+    return replace(
+        run,
+        suite=aliases.get(("suite", suite), suite),
+        hardware=aliases.get(("hardware", hardware), hardware),
+        branch=facts.get("branch"),
+        commit=facts.get("commit"),
+        commit_time=commit_time,
+        base_commit=facts.get("base_commit"),
+        time=time,
+        at=commit_time or time,
+        lane=EXCLUDED if run.excluded_reason is not None else MAIN if on_main else SIDE,
+        environment={
+            name.removeprefix(_ENV): facts[name] for name in sorted(facts) if name.startswith(_ENV)
+        },
+    )

@@ -1,0 +1,211 @@
+"""Taking an upload in: a retry changes nothing, and what cannot be read is kept."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from hashlib import sha256
+from tempfile import SpooledTemporaryFile
+
+from stepwatch.context import Context
+from stepwatch.db import projects, raw_files, reports, runs, uploads
+from stepwatch.db.projects import Project
+from stepwatch.db.raw_files import PackedFile
+from stepwatch.db.reports import StoredReport
+from stepwatch.db.runs import Run
+from stepwatch.db.sql import digest
+from stepwatch.db.store import Tx
+from stepwatch.db.uploads import StoredUpload
+from stepwatch.errors import StepwatchError, Unavailable
+from stepwatch.ingest.facts import Facts, add_facts, new_run
+from stepwatch.ingest.joins import finish_joins
+from stepwatch.ingest.native import ResultsIn
+from stepwatch.ingest.reading import Parsed, Reading
+from stepwatch.ingest.recording import RunEditor, formats_to_join
+from stepwatch.ingest.tidy import refuse_too_many
+from stepwatch.ingest.unpack import Unread
+from stepwatch.ingest.workers import Parser
+from stepwatch.local_files import NamedFile
+from stepwatch.names import checked_key
+from stepwatch.registry import NATIVE
+from stepwatch.sdk import Params, canonical_params, storable
+
+RETRY_WINDOW = timedelta(hours=1)
+HISTORY_AGE = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """All that comes with an upload's content."""
+
+    project: str
+    facts: Facts = field(default_factory=Facts)
+    params: Mapping[str, object] = field(default_factory=dict)
+    format: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+    notify: bool = True
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of an upload. With no reports, nothing of it was read."""
+
+    run: Run
+    reports: list[StoredReport]
+    unread: list[Unread]
+    is_retry: bool = False
+
+
+def ingest_results(ctx: Context, project: str, results: ResultsIn) -> Receipt:
+    """Store native results. Their report holds all that was sent, so no raw file is kept."""
+    refuse_too_many(len(results.measurements), len(results.checks), ctx.settings)
+    if not results.measurements and not results.checks:
+        raise StepwatchError(
+            'The results hold no measurements and no checks. Send at least {"measurements": '
+            '[{"metric": "step_time", "value": 1.5}]}.'
+        )
+    envelope = Envelope(
+        project, results.run.facts(), results.params or {}, NATIVE, notify=results.notify
+    )
+    report = results.report()
+    arrival = _Arrival.of(ctx, envelope, sha256(reports.encode_results(report)).hexdigest())
+    reading = Reading([Parsed(NATIVE, 1, [], report)], claims=[NATIVE])
+    with ctx.store.write() as tx:
+        return arrival.store(tx, reading, ())[0]
+
+
+def ingest_files(
+    ctx: Context, parser: Parser, envelope: Envelope, files: Sequence[NamedFile]
+) -> Receipt:
+    """Parse and store files. The answer comes after the commit."""
+    if not files:
+        raise StepwatchError("The upload holds no files. Send a file as the body, or as a form.")
+    files = sorted(files)
+    with SpooledTemporaryFile(8 * 1024 * 1024) as spool:
+        packed = [raw_files.pack(file, spool) for file in files]
+        content = sorted((file.name, file.sha256.hex()) for file in packed)
+        arrival = _Arrival.of(ctx, envelope, content)
+        with ctx.store.read() as tx:
+            is_known = arrival.is_known(tx)
+        reading = None if is_known else parser.read(files, arrival.format, arrival.options)
+        with ctx.store.write() as tx:
+            receipt, upload = arrival.store(tx, reading, packed)
+            must_join = bool(uploads.joins_of(tx, upload.id))
+    if not must_join:
+        return receipt
+    finish_joins(ctx, parser, upload.id, upload.run_id)
+    with ctx.store.read() as tx:
+        run = runs.by_ids(tx, [upload.run_id])[upload.run_id]
+        joined = _receipt(tx, run, uploads.by_id(tx, upload.id) or upload)
+    return replace(joined, is_retry=receipt.is_retry)
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    ctx: Context
+    envelope: Envelope
+    params: Params
+    format: str | None
+    options: dict[str, str]
+    identity: bytes
+    now: datetime
+
+    @classmethod
+    def of(cls, ctx: Context, envelope: Envelope, content: object) -> "_Arrival":
+        checked_key(envelope.project, "project name")
+        params = canonical_params(envelope.params)
+        format = storable(envelope.format) if envelope.format else None
+        options = {storable(name): storable(value) for name, value in envelope.options.items()}
+        return cls(ctx, envelope, params, format, options, digest(content, params), ctx.clock())
+
+    @property
+    def sent_at(self) -> datetime:
+        """When the client first tried, which for a spooled upload can be long ago."""
+        detected = self.envelope.facts.detected.get("time")
+        return datetime.fromisoformat(detected) if detected else self.now
+
+    @property
+    def fingerprint(self) -> bytes | None:
+        facts = self.envelope.facts
+        if facts.key:
+            return None
+        detected = {name: value for name, value in facts.detected.items() if name != "time"}
+        identity = self.identity.hex()
+        return digest(self.envelope.project, identity, facts.given, detected, facts.labels)
+
+    def find(self, tx: Tx, project: Project) -> tuple[Run | None, StoredUpload | None]:
+        """Return the run that this upload joins, and the same upload if it came before."""
+        key = self.envelope.facts.key
+        if fingerprint := self.fingerprint:
+            # Tomorrow's unchanged nightly file is a new run, unless its time says otherwise.
+            window = (self.sent_at - RETRY_WINDOW, self.sent_at + RETRY_WINDOW)
+            has_time = "time" in self.envelope.facts.given
+            key = uploads.run_key_by_fingerprint(tx, fingerprint, None if has_time else window)
+        run = runs.find(tx, project.id, key) if key else None
+        return run, uploads.find(tx, run.id, self.identity) if run else None
+
+    def repeats(self, earlier: StoredUpload) -> bool:
+        return (earlier.format, earlier.options) == (self.format, self.options)
+
+    def is_known(self, tx: Tx) -> bool:
+        """Tell whether this is a retry of an upload that was read, and needs no parsing."""
+        project = projects.find(tx, self.envelope.project)
+        run, earlier = self.find(tx, project) if project else (None, None)
+        return bool(
+            run and earlier and self.repeats(earlier) and _receipt(tx, run, earlier).reports
+        )
+
+    def store(
+        self, tx: Tx, reading: Reading | None, files: Sequence[PackedFile]
+    ) -> tuple[Receipt, StoredUpload]:
+        project = projects.lock(tx, self.envelope.project, create_at=self.now)
+        stored, earlier = self.find(tx, project)
+        key = self.envelope.facts.key or f"{self.now:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+        aliases = projects.aliases_of(tx, project.id)
+        run = add_facts(stored or new_run(project, key, self.now), self.envelope.facts, aliases)
+        editor = RunEditor(tx, self.ctx, project, aliases, stored, run)
+        time = (run.detected | run.given).get("time")
+        is_recent = not time or self.now - datetime.fromisoformat(time) <= HISTORY_AGE
+        notify = self.envelope.notify and is_recent
+
+        had = _receipt(tx, run, earlier) if earlier else None
+        if earlier and had and had.reports and (not reading or self.repeats(earlier)):
+            editor.save_facts(notify=notify)
+            raw_files.save(tx, project.id, earlier.id, files)
+            return replace(_receipt(tx, editor.run, earlier), is_retry=True), earlier
+        if reading is None:
+            raise Unavailable("The run changed while this upload came in. Send it again.")
+        upload = self._as_upload(run, earlier, reading)
+        if had and had.reports and not self._gives_results(tx, upload, reading):
+            # Options that read nothing must not cost the results that earlier ones gave.
+            return Receipt(run, [], reading.unread), upload
+        editor.run = replace(run, last_upload_at=self.now, notify=run.notify or notify)
+        upload = editor.save_reading(upload, reading, notify=notify)
+        raw_files.save(tx, project.id, upload.id, files)
+        return _receipt(tx, editor.run, upload), upload
+
+    def _gives_results(self, tx: Tx, upload: StoredUpload, reading: Reading) -> bool:
+        return bool(
+            reading.reports or (reading.claims and formats_to_join(tx, self.ctx, upload, []))
+        )
+
+    def _as_upload(self, run: Run, earlier: StoredUpload | None, reading: Reading) -> StoredUpload:
+        return StoredUpload(
+            id=earlier.id if earlier else 0,
+            run_id=run.id,
+            identity=self.identity,
+            fingerprint=earlier.fingerprint if earlier else self.fingerprint,
+            params=self.params,
+            format=self.format,
+            options=self.options,
+            claims=reading.claims,
+            unread={},
+            notify=self.envelope.notify,
+            sent_at=earlier.sent_at if earlier else self.sent_at,
+            received_at=self.now,
+        )
+
+
+def _receipt(tx: Tx, run: Run, upload: StoredUpload) -> Receipt:
+    mine = [stored for stored in reports.of_run(tx, run.id) if upload.id in stored.upload_ids]
+    return Receipt(run, mine, [Unread(*each) for each in upload.unread.items()])

@@ -1,0 +1,149 @@
+"""The `native` format: results as JSON, the body of `POST /results`."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from stepwatch.errors import StepwatchError
+from stepwatch.ingest.facts import NAMES, TIMES, Facts
+from stepwatch.sdk import (
+    Better,
+    Check,
+    Measurement,
+    Report,
+    Role,
+    Scope,
+    Status,
+    canonical_params,
+    infer_direction,
+    param_text,
+    shorten,
+    storable,
+)
+from stepwatch.sdk.text import decode, detect_encoding
+
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+# Not held to finite values: a request rate of infinity is a fair param, and is kept as text.
+Scalars = dict[str, str | bool | int | float | None]
+Finite = Annotated[float, Field(allow_inf_nan=False, strict=True)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class MeasurementIn(_Strict):
+    """One value. Without `better`, the direction follows from the name and the unit."""
+
+    benchmark: Name = "results"
+    metric: Name
+    value: Finite
+    unit: Annotated[str, Field(max_length=100)] | None = None
+    better: Better | None = None
+    stddev: Annotated[Finite, Field(ge=0)] | None = None
+    role: Role = "headline"
+    params: Scalars | None = None
+    count: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    scope: Scope = "total"
+    min_change: Annotated[Finite, Field(ge=0)] | None = None
+
+
+class CheckIn(_Strict):
+    """A pass, fail or skip."""
+
+    name: Name
+    status: Status
+    params: Scalars | None = None
+    detail: str | None = None
+
+
+class RunIn(_Strict):
+    """Facts of the run. Times are ISO 8601 (UTC unless they have an offset) or Unix seconds."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    key: str | None = None
+    suite: str | None = None
+    hardware: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    commit_time: str | None = None
+    base_commit: str | None = None
+    time: str | None = None
+    environment: Scalars | None = None
+    labels: Scalars | None = None
+    detected: dict[str, str] | None = Field(
+        default=None, description="Facts that the client found by itself; any other source wins."
+    )
+
+    def facts(self) -> Facts:
+        given = {name: getattr(self, name) for name in (*NAMES, *TIMES)}
+        return Facts.checked(
+            self.key, given, _as_text(self.environment), _as_text(self.labels), self.detected
+        )
+
+
+class ResultsIn(_Strict):
+    """Measurements and checks for one run."""
+
+    run: RunIn = RunIn()
+    params: Scalars | None = None
+    notify: bool = True
+    measurements: list[MeasurementIn] = []
+    checks: list[CheckIn] = []
+
+    def report(self) -> Report:
+        """Return the results as a report. Repeats of a series stay apart, to be pooled."""
+        return Report(
+            measurements=[
+                Measurement(
+                    benchmark=storable(each.benchmark),
+                    metric=storable(each.metric),
+                    value=each.value,
+                    unit=storable(each.unit or ""),
+                    better=each.better or infer_direction(each.metric, each.unit or ""),
+                    stddev=each.stddev,
+                    role=each.role,
+                    params=canonical_params(each.params or {}),
+                    count=each.count,
+                    scope=each.scope,
+                    min_change=each.min_change,
+                )
+                for each in self.measurements
+            ],
+            checks=[
+                Check(
+                    storable(each.name),
+                    each.status,
+                    canonical_params(each.params or {}),
+                    storable(each.detail or ""),
+                )
+                for each in self.checks
+            ],
+        )
+
+
+def _as_text(values: Scalars | None) -> dict[str, str]:
+    return {name: param_text(value) for name, value in (values or {}).items() if value is not None}
+
+
+def read_results(body: bytes) -> ResultsIn:
+    """Validate a request's JSON, in any of the encodings that editors and shells save."""
+    encoding = detect_encoding(body[:2048])
+    try:
+        if encoding != "utf-8" or not body.isascii():
+            return ResultsIn.model_validate_json("".join(decode([body], encoding)))
+        return ResultsIn.model_validate_json(body)
+    except ValidationError as error:
+        faults = error.errors(include_input=False, include_url=False)
+        more = f" There are {len(faults) - 3} more faults." if len(faults) > 3 else ""
+        raise StepwatchError(
+            f"The results were not stored. {' '.join(map(_describe, faults[:3]))}{more} "
+            "Correct the JSON and send it again."
+        ) from None
+
+
+def _describe(fault: Any) -> str:
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+    hint = "; leave out a value that is NaN or infinite" if fault["type"] == "finite_number" else ""
+    return f"{shorten(place.lstrip('.'), 200) or 'The body'}: {fault['msg']}{hint}."

@@ -1,0 +1,169 @@
+"""Reading stored uploads again, after a plugin was installed or mended."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from stepwatch.context import Context
+from stepwatch.db import projects, reports, runs, uploads
+from stepwatch.db.projects import Project
+from stepwatch.db.reports import StoredReport
+from stepwatch.db.uploads import StoredUpload
+from stepwatch.errors import NotFound, TooLarge
+from stepwatch.filters import Filter
+from stepwatch.ingest.joins import finish_joins, group_of, read_group
+from stepwatch.ingest.reading import Parsed, Reading, explain_unread
+from stepwatch.ingest.recording import RunEditor, formats_to_join, outdated_by
+from stepwatch.ingest.restore import restored
+from stepwatch.ingest.workers import Parser
+from stepwatch.paging import Page
+from stepwatch.registry import NATIVE
+from stepwatch.sdk import Report, describe_params
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Reparse:
+    """Which uploads to read again, and how.
+
+    Without `everything`, only those with an unread file or a report of another plugin version.
+    `format` and `options`, where given, replace those that the uploads came with.
+    """
+
+    where: Filter = field(default_factory=Filter)
+    everything: bool = False
+    format: str | None = None
+    options: Mapping[str, str] | None = None
+    dry_run: bool = False
+
+
+@dataclass
+class Reparsed:
+    """What reading one upload again changes. `problem` says why nothing could be read."""
+
+    run: str
+    files: list[str]
+    formats: list[str] = field(default_factory=list)
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    examples: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+
+def reparse(
+    ctx: Context, parser: Parser, project: Project, request: Reparse, limit: int, cursor: str | None
+) -> Page[Reparsed]:
+    """Look at the next `limit` uploads, and read those that are due. No message comes of it."""
+    with ctx.store.read() as tx:
+        page = uploads.page(tx, project, request.where, limit, cursor)
+    outcomes = [_reparse_one(ctx, parser, project, upload.id, request) for upload in page.items]
+    return Page([outcome for outcome in outcomes if outcome], page.next)
+
+
+def _is_due(
+    ctx: Context, upload: StoredUpload, mine: Sequence[StoredReport], request: Reparse
+) -> bool:
+    if any(stored.format == NATIVE for stored in mine):
+        return False
+    # A report of several uploads is read once, at the last of them.
+    own = [stored for stored in mine if max(stored.upload_ids) == upload.id]
+    plugins = ctx.registry.plugins
+    return bool(upload.unread) or any(
+        request.everything
+        or (stored.format in plugins and stored.version != plugins[stored.format].version)
+        for stored in own
+    )
+
+
+def _reparse_one(
+    ctx: Context, parser: Parser, project: Project, upload_id: int, request: Reparse
+) -> Reparsed | None:
+    with ctx.store.read() as tx:
+        if not (stored := uploads.by_id(tx, upload_id)):
+            return None
+        run = runs.by_ids(tx, [stored.run_id])[stored.run_id]
+        existing = reports.of_run(tx, run.id)
+    if not _is_due(ctx, stored, [old for old in existing if upload_id in old.upload_ids], request):
+        return None
+    options = stored.options if request.options is None else dict(request.options)
+    upload = replace(stored, format=request.format or stored.format, options=options)
+    outcome = Reparsed(run.key, [])
+    try:
+        with restored(ctx.store, [upload_id]) as files:
+            outcome.files = [file.name for file in files[upload_id]]
+            reading = parser.read(files[upload_id], upload.format, upload.options)
+        if _preview(ctx, parser, upload, reading, outcome) and not request.dry_run:
+            _swap(ctx, project, stored, upload, reading)
+            finish_joins(ctx, parser, upload_id, run.id)
+    except (NotFound, TooLarge) as error:
+        outcome.problem = str(error)
+    return outcome
+
+
+def _preview(
+    ctx: Context, parser: Parser, upload: StoredUpload, reading: Reading, outcome: Reparsed
+) -> bool:
+    """Fill in what would change; return whether anything was read."""
+    unread = {each.name: each.reason for each in reading.unread}
+    upload = replace(upload, claims=reading.claims, unread=unread)
+    with ctx.store.read() as tx:
+        existing = reports.of_run(tx, upload.run_id)
+        joined = formats_to_join(tx, ctx, upload, existing) if reading.claims is not None else ()
+        groups = {format: group_of(tx, upload, format) for format in joined}
+    fresh: list[Parsed] = [parsed for parsed in reading.reports if parsed.format not in groups]
+    old = [
+        each for each in outdated_by(ctx, upload, reading, existing) if each.format not in groups
+    ]
+    for format, group in groups.items():
+        joint = read_group(ctx, parser, group, upload.id, format)
+        if joint.parsed and upload.id in joint.claimed:
+            fresh.append(joint.parsed)
+            old += [
+                each
+                for each in existing
+                if each.format == format and group.reported.intersection(each.upload_ids)
+            ]
+    if not fresh:
+        outcome.problem = explain_unread(reading.unread)
+        return False
+    with ctx.store.read() as tx:
+        before = _flatten([(each.format, reports.results(tx, each)) for each in old])
+    after = _flatten([(parsed.format, parsed.report) for parsed in fresh])
+    outcome.formats = [parsed.format for parsed in fresh]
+    outcome.added, outcome.removed = len(after.keys() - before), len(before.keys() - after)
+    outcome.unchanged = len(before.items() & after.items())
+    outcome.changed = len(after) - outcome.added - outcome.unchanged
+    outcome.examples = [
+        f"{name}: {before.get(name, 'none')} → {after.get(name, 'none')}"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ][:_EXAMPLES]
+    return True
+
+
+def _flatten(contents: Sequence[tuple[str, Report]]) -> dict[str, str]:
+    """Return every measurement and check as a name and a value in words."""
+    flat = {}
+    for format, report in contents:
+        for found in report.measurements:
+            name = f"{format} {found.benchmark} {found.metric} {describe_params(found.params)}"
+            spread = "" if found.stddev is None else f" ± {found.stddev:.12g}"
+            flat[name.strip()] = f"{found.value:.12g}{spread} {found.unit}".strip()
+        for check in report.checks:
+            name = f"{format} check {check.name} {describe_params(check.params)}"
+            flat[name.strip()] = check.status
+    return flat
+
+
+def _swap(
+    ctx: Context, project: Project, stored: StoredUpload, upload: StoredUpload, reading: Reading
+) -> None:
+    with ctx.store.write() as tx:
+        project = projects.lock(tx, project.name)
+        # If it was sent again or deleted meanwhile, that is the newer word.
+        if uploads.by_id(tx, upload.id) == stored:
+            run = runs.by_ids(tx, [upload.run_id])[upload.run_id]
+            editor = RunEditor(tx, ctx, project, projects.aliases_of(tx, project.id), run, run)
+            editor.save_reading(upload, reading, notify=False)

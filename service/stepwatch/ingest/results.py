@@ -1,0 +1,135 @@
+"""From a run's reports to its points and check results."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stepwatch.context import Context
+from stepwatch.db import pending, reports, run_results, series
+from stepwatch.db.reports import StoredReport
+from stepwatch.db.run_results import CheckSample, Sample
+from stepwatch.db.runs import Run
+from stepwatch.db.series import Slot
+from stepwatch.db.store import Tx
+from stepwatch.errors import TooLarge
+from stepwatch.ingest.tidy import tidy_warnings
+from stepwatch.sdk import Measurement, Params, Report, conversion_factor, param_text
+
+Content = tuple[StoredReport, Report]
+
+
+def has_moved(before: Run, after: Run) -> bool:
+    """Tell whether a run's points belong to other series now, or to another place in history."""
+    places = ((run.suite, run.hardware, run.lane, run.order) for run in (before, after))
+    return len(set(places)) > 1
+
+
+def rebuild(tx: Tx, ctx: Context, before: Run, run: Run, *, notify: bool) -> None:
+    """Make a run's points and check results again from its reports; `before` is where they are."""
+    series_ids, check_ids = run_results.clear(tx, run.id)
+    contents = [(stored, reports.results(tx, stored)) for stored in reports.of_run(tx, run.id)]
+    add(tx, ctx, run, contents, is_empty=True, notify=notify)
+    pending.add_quietly(
+        tx,
+        run.project_id,
+        before.at,
+        ctx.clock(),
+        series_ids=set(series_ids) - series.drop_empty(tx, series_ids),
+        check_ids=set(check_ids) - run_results.drop_empty_checks(tx, check_ids),
+    )
+
+
+def add(
+    tx: Tx, ctx: Context, run: Run, contents: Sequence[Content], *, is_empty: bool, notify: bool
+) -> None:
+    """Add reports' values to a run, and mark it to be judged. `is_empty`: it has none yet."""
+    samples: dict[int, list[Sample]] = {}
+    checks: list[CheckSample] = []
+    for stored, report in contents:
+        notes: list[str] = []
+        measurements = _with_params(report.measurements, stored.params, notes)
+        slots = _slots(tx, ctx, run, stored.format, measurements)
+        for found, slot in zip(measurements, slots, strict=True):
+            if sample := _in_unit(found, slot.unit, stored.id):
+                samples.setdefault(slot.id, []).append(sample)
+            else:
+                notes.append(
+                    f"{found.metric} came in {found.unit or 'no unit'}, which does not convert to "
+                    f"its series' unit ({slot.unit or 'none'}), so it is held aside. "
+                    "Send it in that unit, or under another name."
+                )
+        if (notes := tidy_warnings(notes)) != stored.notes:
+            reports.save_notes(tx, stored.id, notes)
+        checks += [
+            CheckSample(stored.format, check, stored.params, stored.id) for check in report.checks
+        ]
+    run_results.add_points(tx, run, samples, is_empty=is_empty)
+    run_results.add_checks(tx, run, checks)
+    pending.add_run(tx, run, ctx.clock(), notify=notify)
+
+
+def _with_params(
+    measurements: list[Measurement], params: Params, notes: list[str]
+) -> list[Measurement]:
+    if not params:
+        return measurements
+    notes += [
+        f"The param {name}={param_text(value)} gave way to a measurement's own "
+        f"{name}={param_text(found.params[name])}."
+        for found in measurements
+        for name, value in params.items()
+        if found.params.get(name, value) != value
+    ]
+    return [replace(found, params={**params, **found.params}) for found in measurements]
+
+
+def _slots(
+    tx: Tx, ctx: Context, run: Run, format: str, measurements: list[Measurement]
+) -> list[Slot]:
+    """Return each measurement's series: made if it is new, followed if it was merged."""
+    families = [
+        series.family_of(run.suite, format, found.benchmark, found.metric, found.params)
+        for found in measurements
+    ]
+    firsts: dict[bytes, Measurement] = {}
+    for family, found in zip(families, measurements, strict=True):
+        firsts.setdefault(family, found)
+    slots = series.slots(tx, run.project_id, run.hardware, firsts)
+    if new := [found for family, found in firsts.items() if family not in slots]:
+        if series.count(tx, run.project_id) + len(new) > ctx.settings.max_series:
+            raise TooLarge(
+                f"The upload's {len(new):,} new series would take the project past "
+                f"{ctx.settings.max_series:,}. Look for a param that differs in every run, such "
+                "as a job id, and send it as a label; or raise STEPWATCH_MAX_SERIES."
+            )
+        slots |= series.create(tx, run.project_id, run.suite, run.hardware, format, new)
+    for family, slot in slots.items():
+        if slot.merged_into:
+            target = series.get(tx, run.project_id, slot.merged_into)
+            slots[family] = slot._replace(id=target.id, unit=target.unit)
+        else:
+            _update_traits(tx, slot, firsts[family])
+    return [slots[family] for family in families]
+
+
+def _update_traits(tx: Tx, slot: Slot, found: Measurement) -> None:
+    # A client that leaves the direction out once must not switch a series' alerts off.
+    better = slot.better if found.better == "neither" else found.better
+    traits = (better, found.role, found.scope, found.min_change)
+    if traits != slot[2:6] and conversion_factor(found.unit, slot.unit):
+        series.save_traits(tx, Slot(slot.id, slot.unit, *traits, None))
+
+
+def _in_unit(found: Measurement, unit: str, report_id: int) -> Sample | None:
+    if found.unit == unit:
+        return Sample(found.value, found.stddev, found.count, report_id)
+    factor = conversion_factor(found.unit, unit)
+    if factor is None or not math.isfinite((abs(found.value) + (found.stddev or 0)) * factor):
+        return None
+    stddev = None if found.stddev is None else _scaled(found.stddev, factor)
+    return Sample(_scaled(found.value, factor), stddev, found.count, report_id)
+
+
+def _scaled(value: float, factor: float) -> float:
+    # Without the rounding 1.1 s is 1100.0000000000002 ms, a change in an otherwise exact series.
+    return float(f"{value * factor:.15g}")
