@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from stepwatch.cli import parse
+from stepwatch.cli import commands, parse
+from stepwatch.discovery import collect
 from stepwatch.errors import StepwatchError
 
 app = typer.Typer(
@@ -13,7 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(parse.commands)
+for group in (parse.commands, *collect(commands, "commands")):
+    app.add_typer(group)
 
 
 def main() -> None:

@@ -31,3 +31,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_result(answer: object, words: str, as_json: bool) -> None:
+    """Print the service's answer, or a few words about it."""
+    if as_json:
+        print_json(answer)
+    else:
+        say(words)

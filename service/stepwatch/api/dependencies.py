@@ -1,0 +1,100 @@
+"""What routes take from a request. These are `async` so that they need no thread."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Request
+
+from stepwatch.context import Context
+from stepwatch.db import projects
+from stepwatch.db.projects import Project
+from stepwatch.db.store import Tx
+from stepwatch.filters import Filter
+from stepwatch.ingest.workers import Parser
+from stepwatch.links import Links
+
+PROJECT = "/projects/{project}"
+
+ADMIN_ONLY = {"x-scope": "admin"}
+"""A route's `openapi_extra`, if it is for admins. Others need `read` to GET, else `write`."""
+
+
+@dataclass(frozen=True)
+class InProject:
+    """A request about one project."""
+
+    ctx: Context
+    name: str
+    request: Request
+
+    @contextmanager
+    def read(self) -> Iterator[tuple[Tx, Project]]:
+        """Open a snapshot and find the project in it."""
+        with self.ctx.store.read() as tx:
+            yield tx, projects.get(tx, self.name)
+
+    @property
+    def links(self) -> Links:
+        """Whole URLs of pages: under the public URL, or else the one that the caller used."""
+        base = self.ctx.settings.public_url or str(self.request.base_url)
+        return Links(base.rstrip("/"), self.name)
+
+    @property
+    def filter(self) -> Filter:
+        """The query string's filter. A route that uses it documents it with `filter_docs`."""
+        return Filter.from_query(self.request.query_params.multi_items())
+
+
+def may_see(request: Request, project: str) -> bool:
+    """Tell whether to list a project: a token may be for one alone."""
+    return getattr(request.state, "only_project", None) in (None, project)
+
+
+async def _context(request: Request) -> Context:
+    ctx: Context = request.app.state.ctx
+    return ctx
+
+
+async def _parser(request: Request) -> Parser:
+    parser: Parser = request.app.state.parser
+    return parser
+
+
+async def _in_project(request: Request, project: Annotated[str, Path()]) -> InProject:
+    return InProject(request.app.state.ctx, project, request)
+
+
+Ctx = Annotated[Context, Depends(_context)]
+ParserDep = Annotated[Parser, Depends(_parser)]
+Here = Annotated[InProject, Depends(_in_project)]
+
+_REPEATABLE = {
+    **dict.fromkeys(
+        ("suite", "hardware", "format", "benchmark", "metric"), "Any of these; `*` is a wildcard."
+    ),
+    "param": "`K=V`. Values of one name are alternatives; `*` is a wildcard.",
+    "role": "`headline` or `diagnostic`.",
+    "branch": "Without it, history is that of the main branch; `*` gives every run.",
+    "run": "Run keys; `*` is a wildcard.",
+    "label": "`K=V` that the run must have.",
+}
+_SINGLE = {
+    "since": "The earliest run `time`, ISO 8601.",
+    "until": "The latest run `time`, ISO 8601. A bare date includes that day.",
+    "q": "Words to search for.",
+}
+
+
+def filter_docs() -> dict[str, Any]:
+    """A route's `openapi_extra`, if it takes the filter."""
+    text = {"type": "string"}
+    groups = ((_REPEATABLE, {"type": "array", "items": text}), (_SINGLE, text))
+    return {
+        "parameters": [
+            {"name": name, "in": "query", "description": description, "schema": schema}
+            for fields, schema in groups
+            for name, description in fields.items()
+        ]
+    }

@@ -1,0 +1,161 @@
+"""Sending files and results, and reading stored files again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from stepwatch.api.bodies import receive_files, receive_json
+from stepwatch.api.dependencies import PROJECT, Here, ParserDep, filter_docs
+from stepwatch.api.problems import problem_response
+from stepwatch.api.responses import json_response
+from stepwatch.ingest.facts import NAMES, TIMES, Facts
+from stepwatch.ingest.intake import Envelope, Receipt, ingest_files, ingest_results
+from stepwatch.ingest.native import ResultsIn, read_results
+from stepwatch.ingest.reading import explain_unread
+from stepwatch.ingest.reparse import Reparse, Reparsed, reparse
+from stepwatch.ingest.unpack import Unread
+from stepwatch.names import checked_key
+from stepwatch.paging import Page
+from stepwatch.pairs import parse_pairs
+
+router = APIRouter(prefix=PROJECT, tags=["uploads"])
+
+
+class UploadQuery(BaseModel):
+    """What comes with an upload's files."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    run: str | None = Field(None, description="The run's key. Uploads with one key join one run.")
+    suite: str | None = None
+    hardware: str | None = Field(None, description="Without it, the files' accelerator decides.")
+    branch: str | None = None
+    commit: str | None = None
+    commit_time: str | None = None
+    base_commit: str | None = None
+    time: str | None = Field(None, description="When the run was, ISO 8601. Default: now.")
+    notify: bool = Field(True, description="False keeps alerts from being sent, as for imports.")
+    format: str | None = Field(None, description="Skips recognition.")
+    name: str | None = Field(None, description="The file's name, where the body is one file.")
+    option: list[str] = Field([], description="`K=V` for the plugins; `FORMAT.K=V` aims at one.")
+    param: list[str] = Field([], description="`K=V` that joins the identity of every series.")
+    env: list[str] = Field([], description="`K=V` of the run's environment.")
+    label: list[str] = Field([], description="`K=V` to find the run by.")
+    detected: list[str] = Field(
+        [], description="`FACT=V` or `env.K=V` that the client found; any other source wins."
+    )
+
+    def envelope(self, project: str) -> Envelope:
+        facts = Facts.checked(
+            self.run,
+            {name: getattr(self, name) for name in (*NAMES, *TIMES)},
+            parse_pairs(self.env, "env"),
+            parse_pairs(self.label, "label"),
+            parse_pairs(self.detected, "detected fact"),
+        )
+        params, options = parse_pairs(self.param, "param"), parse_pairs(self.option, "option")
+        project = checked_key(project, "project name")
+        return Envelope(project, facts, params, self.format or None, options, self.notify)
+
+
+@dataclass
+class RunLink:
+    key: str
+    url: str
+    suite: str
+    hardware: str
+
+
+@dataclass
+class ReportSummary:
+    format: str
+    measurements: int
+    checks: int
+    warnings: list[str]
+
+
+@dataclass
+class UploadOut:
+    """What was found. 201 is new, 200 a retry; a 422 for unread files has these fields too."""
+
+    run: RunLink
+    reports: list[ReportSummary]
+    unread: list[Unread]
+
+
+def _answer(here: Here, receipt: Receipt) -> Response:
+    run = receipt.run
+    out = UploadOut(
+        RunLink(run.key, here.links.run(run.key), run.suite, run.hardware),
+        [
+            ReportSummary(each.format, each.measurements, each.checks, each.warnings + each.notes)
+            for each in receipt.reports
+        ],
+        receipt.unread,
+    )
+    if not receipt.reports:
+        detail = f"{explain_unread(receipt.unread)} The upload is kept in the run {run.key}."
+        return problem_response(422, detail, None, **vars(out))
+    return json_response(out, 200 if receipt.is_retry else 201)
+
+
+_STORED: dict[str, Any] = {
+    "status_code": 201,
+    "response_model": UploadOut,
+    "responses": {200: {"model": UploadOut, "description": "A retry, which changed nothing"}},
+}
+_BYTES = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"file": {"type": "array", "items": _BYTES}}}
+_FILES = {"application/octet-stream": {"schema": _BYTES}, "multipart/form-data": {"schema": _FORM}}
+_RESULTS = {"application/json": {"schema": {"$ref": f"#/components/schemas/{ResultsIn.__name__}"}}}
+
+
+@router.post("/uploads", openapi_extra={"requestBody": {"content": _FILES}}, **_STORED)
+async def upload(
+    here: Here, parser: ParserDep, request: Request, query: Annotated[UploadQuery, Query()]
+) -> Response:
+    """Store the files that a job wrote: a multipart form, or any other body as one file."""
+    envelope = query.envelope(here.name)
+    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+        files = await receive_files(request, query.name, Path(scratch), here.ctx.settings)
+        receipt = await to_thread.run_sync(
+            ingest_files, here.ctx, parser, envelope, files, limiter=request.app.state.file_threads
+        )
+    return _answer(here, receipt)
+
+
+@router.post("/results", openapi_extra={"requestBody": {"content": _RESULTS}}, **_STORED)
+async def results(here: Here, request: Request) -> Response:
+    """Store measurements and checks that are given as JSON."""
+    body = await receive_json(request, here.ctx.settings)
+    receipt = await to_thread.run_sync(
+        lambda: ingest_results(here.ctx, here.name, read_results(body)),
+        limiter=request.app.state.result_threads,
+    )
+    return _answer(here, receipt)
+
+
+class ReparseIn(BaseModel):
+    """Without `all`, only uploads with an unread file or a stale report are read."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    all: bool = False
+    dry_run: bool = Field(default=False, description="Tell what would change, and change nothing.")
+    as_format: str | None = Field(default=None, description="Replaces the uploads' own format.")
+    options: dict[str, str] | None = Field(default=None, description="Replace their own options.")
+    limit: int = Field(default=20, ge=1, le=1000, description="Uploads to look at in this call.")
+    cursor: str | None = None
+
+
+@router.post("/reparse", response_model=Page[Reparsed], openapi_extra=filter_docs())
+def reparse_uploads(here: Here, parser: ParserDep, body: ReparseIn) -> Response:
+    """Read the stored files of the matching runs again. Call again with `next` until it is null."""
+    with here.read() as (_, project):
+        request = Reparse(here.filter, body.all, body.as_format, body.options, body.dry_run)
+    return json_response(reparse(here.ctx, parser, project, request, body.limit, body.cursor))

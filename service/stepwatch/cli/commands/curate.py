@@ -1,0 +1,75 @@
+"""Commands that tend a project's history: `exclude`, `merge` and `project`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from stepwatch.cli.options import ProjectOption, UrlOption, connect
+from stepwatch.cli.output import JsonFlag, print_result
+from stepwatch.errors import StepwatchError
+from stepwatch.names import checked_key
+
+commands = typer.Typer()
+
+
+class Kind(StrEnum):
+    series = "series"
+    suite = "suite"
+    hardware = "hardware"
+
+
+@commands.command()
+def exclude(
+    run: Annotated[str, typer.Argument(help="The run's key.")],
+    reason: Annotated[str, typer.Option(help="Why the run is bad.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Put the run back.")] = False,
+    url: UrlOption = None,
+    project: ProjectOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Take a bad run out of history, noise and alerts. Nothing is deleted."""
+    path = f"/runs/{checked_key(run, 'run key')}"
+    body = {"excluded": not undo, "reason": reason}
+    answer = connect(url, project).request("PATCH", path, json=body)
+    print_result(answer, f"{run} is {'back in' if undo else 'out of'} the history.", as_json)
+
+
+@commands.command()
+def merge(
+    kind: Annotated[Kind, typer.Argument(help="What was renamed.")],
+    old: Annotated[str, typer.Argument(help="The old name, or series id.")],
+    new: Annotated[str, typer.Argument(help="The name, or series id, that stays.")],
+    url: UrlOption = None,
+    project: ProjectOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Join the history of something that was renamed. The old name keeps leading to it."""
+    client = connect(url, project)
+    if kind is not Kind.series:
+        answer = client.request("POST", "/merges", json={"kind": kind, "old": old, "new": new})
+    elif old.isdecimal() and new.isdecimal():
+        answer = client.request("POST", f"/series/{int(old)}/merge", json={"into": int(new)})
+    else:
+        raise StepwatchError("Series are merged by id: the number at the end of a series' URL.")
+    print_result(answer, f"The {kind} {old} now leads to {new}.", as_json)
+
+
+@commands.command("project")
+def configure(
+    main_branch: Annotated[
+        str | None, typer.Option(help="The branch that is history; empty for main and master.")
+    ] = None,
+    repository_url: Annotated[
+        str | None, typer.Option(help="The page on the code host, to link commits.")
+    ] = None,
+    url: UrlOption = None,
+    project: ProjectOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show or change a project's settings."""
+    given = {"main_branch": main_branch, "repository_url": repository_url}
+    changes = {name: value or None for name, value in given.items() if value is not None}
+    answer = connect(url, project).request("PATCH" if changes else "GET", "", json=changes or None)
+    lines = (f"{name}: {'not set' if value is None else value}" for name, value in answer.items())
+    print_result(answer, "\n".join(lines), as_json)
