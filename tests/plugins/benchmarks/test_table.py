@@ -59,6 +59,9 @@ SAVED = {
     "thousands points": GERMAN.replace("16883", "16.883")
     .replace("1200", "1.200")
     .replace("1024", "1.024"),
+    "thousands points with tabs": GERMAN.replace("16883", "16.883")
+    .replace("1024", "1.024")
+    .replace(";", "\t"),
     "thousands spaces": GERMAN.replace("16883", "16\u202f883"),
     "thousands apostrophes": joined(";").replace("16883", "16'883"),
     "sep line": "sep=;\n" + GERMAN,
@@ -178,6 +181,7 @@ def test_deviation_columns_find_their_result(header, row, stddevs):
         ("model;time_ms\na;1.284\n", "line 2: 1.284 could be 1.284 or 1284"),
         ("model\ttime_ms\na\t1.284\nb\t12,5\n", "line 2: 1.284 could be"),
         ("model;time_ms\na;1,284\nb;12.5\n", "line 2: 1,284 could be"),
+        ("factor;time_ms\n1.125;5\n", "line 2: 1.125 could be"),
         ("lr\ttime_ms\n0,5\t1,284\n", "line 2: 1,284 could be"),
         ("model,time_ms,Time (ms)\na,1,2\n", "columns 2 ('time_ms') and 3 ('Time (ms)')"),
         ("model,1 GPU,1 GPUs\na,1,2\n", "have the same name"),
@@ -248,6 +252,11 @@ def test_a_bare_number_among_percentages_is_left_out():
     report = table("model,mfu\na,41%\nb,0.4\n")
     assert [(m.value, m.unit) for m in report.measurements] == [(41, "%")]
     assert "line 3" in report.warnings[0]
+
+
+def test_two_spellings_of_a_param_are_pointed_out():
+    report = table("method,gpus,time_ms\nring,1,5\nRING,2,6\n")
+    assert "'ring' and 'RING' under 'method' make two series" in report.warnings[0]
 
 
 def test_repeats_are_averaged_and_reported():

@@ -27,7 +27,7 @@ from stepwatch_plugins.benchmarks.table.values import Entry, Sheet, find_notatio
 _MAX_CURVES = 40
 _MAX_COLUMNS_SHOWN = 200
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|avg|mean|median|geomean", re.IGNORECASE)
-_LOOKS_MEASURED = re.compile(r"-?0*[.,]?0*[1-9][0-9.,]{3,}")
+_LOOKS_MEASURED = re.compile(r"-?[0.,]{0,20}[1-9][0-9.,]{3,}")
 
 
 @dataclass
@@ -194,9 +194,17 @@ def _doubt_params(sheet: Sheet) -> None:
                 f"{sheet.name}: {column.label} was read as a param, but looks measured: each new "
                 "value would start a new series. Name it in the option metrics, ignore or params."
             )
+        spellings: dict[str, str] = {}
+        for cell in dict.fromkeys(cells):
+            if (other := spellings.setdefault(cell.lower().rstrip("."), cell)) != cell:
+                sheet.warnings.append(
+                    f"{sheet.name}: {shorten(other, 60)!r} and {shorten(cell, 60)!r} under "
+                    f"{column.label} make two series. If they are one, spell them alike."
+                )
     if params and not params[0].index:
-        blank = [row.line for row in sheet.grid.rows if not row.cells[0]]
-        if 0 < len(blank) < len(sheet.grid.rows):
+        rows = [row for row in sheet.grid.rows if any(map(holds_number, row.cells))]
+        blank = [row.line for row in rows if not row.cells[0]]
+        if 0 < len(blank) < len(rows):
             sheet.warnings.append(
                 f"{sheet.name}, line {blank[0]} has nothing under {params[0].label}, so its "
                 "results lack that param. Fill it in on every row."

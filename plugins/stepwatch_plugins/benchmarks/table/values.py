@@ -35,6 +35,7 @@ _DIRECTIONS: dict[Better, tuple[str, ...]] = {
     "lower": ("lower", "low", "down", "min", "less", "smaller", "↓"),
     "neither": ("neither",),
 }
+_GIVE_THE_MARK = "Give the decimal mark with the option decimal=point or decimal=comma."
 _EXPONENT = re.compile(r"-?[0-9]+(\.[0-9]+)?[eE][-+][0-9]{1,2}")
 
 
@@ -73,31 +74,39 @@ def find_notation(sheet: Sheet) -> Notation:
     """Settle the decimal mark from the columns of results; params hold versions and lists."""
     if mark := sheet.options.decimal_mark:
         return Notation(mark)
-    grid = sheet.grid
-    columns = [*sheet.layout.used_as("value"), *sheet.layout.used_as("stddev")]
-    cells = [(row.line, row.cells[column.index]) for row in grid.rows for column in columns]
-    notation = notation_of((cell for _, cell in cells), grid.delimiter)
+    notation = notation_of(_result_cells(sheet), sheet.grid.delimiter)
     if notation.mark and not notation.is_assumed:
         return notation
-    doubtful = notation.doubtful
-    line = next(line for line, cell in cells if doubtful in cell)
-    fraction, whole = doubtful.replace(",", "."), re.sub("[.,]", "", doubtful)
-    advice = "Give the decimal mark with the option decimal=point or decimal=comma."
-    if not notation.mark or grid.decimal_mark not in (None, notation.mark):
-        raise UnreadableFile(
-            f"{sheet.name}, line {line}: {doubtful} could be {fraction} or {whole}, and the "
-            f"other numbers do not settle it. {advice}"
-        )
+    if not notation.mark or sheet.grid.decimal_mark not in (None, notation.mark):
+        raise _unsettled(sheet, notation.doubtful)
+    place, fraction, whole = _two_readings(sheet, notation.doubtful)
     read, other = (fraction, whole) if notation.mark == "," else (whole, fraction)
-    sheet.warnings.append(
-        f"{sheet.name}, line {line}: {doubtful} was read as {read}, not {other}. {advice}"
-    )
+    sheet.warnings.append(f"{place} was read as {read}, not {other}. {_GIVE_THE_MARK}")
     return notation
+
+
+def _result_cells(sheet: Sheet) -> Iterator[str]:
+    columns = [*sheet.layout.used_as("value"), *sheet.layout.used_as("stddev")]
+    return (row.cells[column.index] for row in sheet.grid.rows for column in columns)
+
+
+def _two_readings(sheet: Sheet, number: str) -> tuple[str, str, str]:
+    line = next(row.line for row in sheet.grid.rows if any(number in cell for cell in row.cells))
+    place = f"{sheet.name}, line {line}: {number}"
+    return place, number.replace(",", "."), re.sub("[.,]", "", number)
+
+
+def _unsettled(sheet: Sheet, number: str) -> UnreadableFile:
+    place, fraction, whole = _two_readings(sheet, number)
+    return UnreadableFile(
+        f"{place} could be {fraction} or {whole}, and the other numbers do not settle it. "
+        + _GIVE_THE_MARK
+    )
 
 
 def read_entries(sheet: Sheet, notation: Notation, params: list[Column]) -> Iterator[Entry]:
     """Read every cell of results, row by row."""
-    readers = [(column, _param_values(sheet.grid, column, notation)) for column in params]
+    readers = [(column, _param_values(sheet, column, notation)) for column in params]
     values = sheet.layout.used_as("value")
     for row in sheet.grid.rows:
         given = {
@@ -110,12 +119,18 @@ def read_entries(sheet: Sheet, notation: Notation, params: list[Column]) -> Iter
                 yield Entry(found, row, column)
 
 
-def _param_values(grid: Grid, column: Column, notation: Notation) -> dict[str, ParamValue]:
+def _param_values(sheet: Sheet, column: Column, notation: Notation) -> dict[str, ParamValue]:
+    grid = sheet.grid
     # `none` is a fine name for a compressor, so fewer words are missing here than in a result.
     cells = {cell for cell in grid.column(column.index) if cell.lower() not in ("", "-", "n/a")}
     mark = notation.mark or "."
-    if notation_of(cells, grid.delimiter).mark == "." and not any("," in cell for cell in cells):
-        mark = "."
+    own = notation_of(cells, grid.delimiter)
+    if grid.delimiter == ";" and own.doubtful and not sheet.options.decimal:
+        # Results that are all whole numbers say nothing about a param of 1.125.
+        shared = notation_of([*cells, *_result_cells(sheet)], ";").mark
+        if not shared:
+            raise _unsettled(sheet, own.doubtful)
+        mark = shared
     plain = {cell: plain_number(cell, mark) for cell in cells}
     if not all(plain.values()):
         return {cell: canonical_value(cell) for cell in cells}
