@@ -1,0 +1,21 @@
+"""`mlperf-log`: MLPerf training logs, and the results of LoadGen."""
+
+from stepwatch.sdk import Plugin
+from stepwatch_plugins.benchmarks.mlperf import loadgen, training
+from stepwatch_plugins.benchmarks.mlperf.convergence import explain, view
+from stepwatch_plugins.benchmarks.mlperf.parse import MlperfOptions, parse, recognise
+
+plugin = Plugin(
+    format="mlperf-log",
+    description="MLPerf training logs (`:::MLLOG`), and LoadGen's summary and detail files.",
+    recognise=recognise,
+    parse=parse,
+    options=MlperfOptions,
+    view=view,
+    explain=explain,
+    metrics=[*training.METRICS, *(source.metric for source in loadgen.SOURCES)],
+    checks={
+        "target_reached": "Training ended with a `run_stop` whose status is `success`.",
+        "result_valid": "LoadGen judged the run VALID.",
+    },
+)
