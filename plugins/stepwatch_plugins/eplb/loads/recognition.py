@@ -192,7 +192,8 @@ def _is_plain_matrix(file: InputFile) -> bool:
 
 def _has_long_header(head: str) -> bool:
     lines = head.lower().split("\n", 8)[:8]
-    return any(set(re.findall(r"\w+", line)) == set(LONG_CSV_COLUMNS) for line in lines)
+    cells = ({cell.strip('" ') for cell in re.split(r"[,;\t]", line)} for line in lines)
+    return any(each.issuperset(LONG_CSV_COLUMNS) for each in cells)
 
 
 def _has_rows_of_numbers(head: str) -> bool:

@@ -1,6 +1,7 @@
 """Reading SGLang's long CSV (layer, expert, count) and wide CSV (a row for each layer)."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -31,6 +32,7 @@ Row = tuple[int, list[str]]
 
 _UNKNOWN_LAYER = -1
 _HEADER_SEARCH_ROWS = 8
+_NUMBERED_COLUMN = re.compile(r"\D*(\d{1,6})")
 
 
 class LongCounts:
@@ -46,11 +48,8 @@ class LongCounts:
         for line, cells in rows:
             if [cell.lower() for cell in cells] == header:
                 continue
-            if len(cells) != len(header):
-                raise UnreadableFile(
-                    f"Line {line} of {file} does not have the {len(header)} cells of its header. "
-                    "If the file was cut off, send all of it."
-                )
+            if not max(columns) < len(cells) <= len(header):
+                raise _wrong_width(file, line, header)
             layer_text, expert_text, count_text = (cells[column] for column in columns)
             layer = _UNKNOWN_LAYER
             if layer_text.upper() != "UNKNOWN":
@@ -129,18 +128,22 @@ def _rows(file: InputFile, delimiter: str) -> Iterator[Row]:
 
 def _add_wide(parts: Parts, file: InputFile, rows: list[Row]) -> None:
     is_placement = is_named_as_placement(file)
-    has_layers = False
-    if rows and finite_number(rows[0][1][0]) is None:
-        # pandas leaves the name of its index column empty.
-        corner = rows[0][1][0].lstrip("# ").lower()
-        has_layers = corner in ("layer", "layer_id", "")
-        if corner not in ("nan", "inf", "-inf"):
-            rows = rows[1:]
+    header: list[str] = []
+    if rows and any(_is_name(cell) for cell in rows[0][1][:1] + rows[0][1][-1:]):
+        header = [cell.lstrip("# ").lower() for cell in rows.pop(0)[1]]
+    for line, cells in rows:
+        if header and len(cells) != len(header):
+            raise _wrong_width(file.name, line, header)
     matrix = [[_number(file.name, line, cell) for cell in cells] for line, cells in rows]
-    layers = layer_numbers(file.name, [row.pop(0) for row in matrix]) if has_layers else None
-    if layers:
-        matrix = [row for _, row in sorted(zip(layers, matrix, strict=True))]
-        layers.sort()
+    layers = None
+    # pandas leaves the name of its index column empty.
+    if name := [each for each in ("layer", "layer_id", "") if each in header]:
+        column = header.index(name[0])
+        matrix.sort(key=lambda row: row[column])
+        layers = layer_numbers(file.name, [row[column] for row in matrix])
+    if header:
+        columns = _data_columns(file.name, header)
+        matrix = [[row[column] for column in columns] for row in matrix]
     elif _starts_with_column_numbers(matrix, is_placement):
         parts.warnings.append(f"The row 0, 1, 2, … that starts {file.name} was taken as a header.")
         del matrix[0]
@@ -148,6 +151,33 @@ def _add_wide(parts: Parts, file: InputFile, rows: list[Row]) -> None:
         add_placement(parts, file.name, matrix, layers)
     else:
         parts.recordings.append(recording_of(file.name, "the table", matrix, layers))
+
+
+def _is_name(cell: str) -> bool:
+    return finite_number(cell) is None and cell.lower() not in ("nan", "inf", "-inf")
+
+
+def _data_columns(file: str, header: list[str]) -> list[int]:
+    """Return the columns of experts or slots, by number where their names are numbered."""
+    names = {n: name for n, name in enumerate(header) if name not in ("layer", "layer_id", "")}
+    matches = {n: _NUMBERED_COLUMN.fullmatch(name) for n, name in names.items()}
+    numbered = {n: int(match[1]) for n, match in matches.items() if match}
+    if len(numbered) * 2 <= len(names):
+        return list(names)
+    numbers = sorted(numbered.values())
+    if len(numbered) < len(names) or numbers != list(range(numbers[0], numbers[0] + len(names))):
+        raise UnreadableFile(
+            f"The columns of {file} are not numbered one after another. "
+            "Keep the layer and one column for each expert or slot, and remove any others."
+        )
+    return sorted(numbered, key=numbered.__getitem__)
+
+
+def _wrong_width(file: str, line: int, header: list[str]) -> UnreadableFile:
+    return UnreadableFile(
+        f"Line {line} of {file} does not have the {len(header)} cells of its header. "
+        "Fill every cell; if the file was cut off, send all of it."
+    )
 
 
 def _starts_with_column_numbers(matrix: list[list[float]], is_placement: bool) -> bool:
