@@ -153,7 +153,7 @@ def test_series_and_failures_are_bounded():
 
 def test_other_logs_are_refused():
     log = {"job.log": "Correlation Analysis: done\n"}
-    assert FORMAT not in read(log).formats
+    assert "no known format" in read(log).unread[0].reason
     assert "PT_XLA_DEBUG=1" in refusal_of(FORMAT, log)
 
 

@@ -48,7 +48,7 @@ BODIES = {
 @pytest.mark.parametrize("notation", BODIES)
 def test_changing_input_is_found_in_every_notation(notation):
     dump = "".join(record(f"a{n}", BODIES[notation](n)) for n in (3, 5, 3, 7, 9))
-    assert read({"graphs.0": dump}).formats == [FORMAT]
+    assert [parsed.format for parsed in read({"graphs.0": dump}).reports] == [FORMAT]
     report = parsed(dump)
     assert [report.value(m) for m in ("graphs", "unique_graphs", *MAXIMA)] == [5, 4, 3, 2, 580]
     (check,) = (each for each in report.checks if each.name == "stable_input_shapes")

@@ -142,7 +142,7 @@ def test_other_files_of_the_folder_are_taken_and_ignored():
         "module_0000.jit_step/module.mlir": "a,b\n1,2\n",
     }
     reading = read(module(0, hlo()) | extras)
-    assert (reading.formats, reading.unread) == ([FORMAT], [])
+    assert ([parsed.format for parsed in reading.reports], reading.unread) == ([FORMAT], [])
     assert [reading.reports[0].report.value(m) for m in ("modules", "instructions")] == [1, 1]
 
 
@@ -190,7 +190,7 @@ def test_unfinished_compilation_counts_and_warns():
 
 
 def test_files_without_a_module_are_refused():
-    assert FORMAT not in read({"module_0001.csv": "a,b\n1,2\n"}).formats
+    assert "no known format" in read({"module_0001.log": "done\n"}).unread[0].reason
     assert "--xla_dump_to" in refusal_of(FORMAT, {"a.txt": "HloModule f\n"})
 
 

@@ -137,7 +137,7 @@ def test_recompilation_check(compilations, executions, status):
 
 def test_other_logs_are_refused():
     log = {"job.log": "Metric: accuracy\nCounter: 5\nValue: 0.9\n"}
-    assert FORMAT not in read(log).formats
+    assert "no known format" in read(log).unread[0].reason
     assert "metrics_report()" in refusal_of(FORMAT, log)
 
 
