@@ -123,7 +123,7 @@ class InputFile:
 
         return MarkerIndex(self.path, SEGMENT_BYTES)
 
-    def _chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+    def _chunks(self, size: int) -> Iterator[bytes]:
         with self.open() as stream:
             yield from iter(partial(stream.read, size), b"")
 
@@ -180,7 +180,7 @@ class InputFile:
         """
         pieces: list[str] = []
         held = 0
-        for text in decode(self._chunks(), self._encoding):
+        for text in decode(self._chunks(CHUNK_BYTES), self._encoding):
             end = text.rfind("\n") + 1
             self._refuse_long_line(held + (text.find("\n") if end else len(text)))
             if end:
@@ -202,7 +202,7 @@ class InputFile:
 
     def text(self) -> str:
         """The whole text, in memory."""
-        return strip_ansi("".join(decode(self._chunks(), self._encoding)))
+        return strip_ansi("".join(decode(self._chunks(CHUNK_BYTES), self._encoding)))
 
     def json(self) -> Any:
         """The whole file as JSON. `NaN` and `Infinity` are accepted, as Python writes them."""

@@ -46,7 +46,7 @@ class MarkerIndex:
     @staticmethod
     def holds(data: bytes, marker: bytes) -> bool:
         """As `marker in data`, which is slow for the short markers that the filters let through."""
-        if _WORD_BYTES <= len(marker) < 2 * _WORD_BYTES <= len(data):
+        if _WORD_BYTES <= len(marker) < 3 * _WORD_BYTES <= len(data):
             word = int.from_bytes(marker[:_WORD_BYTES], "little")
             views = (
                 np.frombuffer(data, "<u4", (len(data) - offset) // _WORD_BYTES, offset)

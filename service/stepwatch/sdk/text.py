@@ -80,7 +80,7 @@ def decode(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
 def _tidy(text: str) -> str:
     if "\r" in text:
         # Python's csv module writes CR CR LF on Windows when the file is opened in text mode.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        text = text.replace("\r\r\n", "\r\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\x00", "").replace("\ufeff", "")
 
 

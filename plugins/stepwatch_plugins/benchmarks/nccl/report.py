@@ -200,7 +200,9 @@ def _doubts(run: Run, collective: str, options: NcclOptions) -> Iterator[str]:
             f"Rank {max(run.hosts)} is listed, but only {counted(len(run.hosts), 'rank')} in all. "
             "Give the job's size with the options gpus and nodes."
         )
-    elif not run.program and _contradicts(run, collective, options.gpus or len(run.hosts)):
+    elif collective != run.program and _contradicts(
+        run, collective, options.gpus or len(run.hosts)
+    ):
         yield (
             f"The ratio of busbw to algbw does not fit {collective} on this many GPUs. "
             "If the name is wrong, give the right one with the option collective."

@@ -39,10 +39,12 @@ class Dialect:
     """The grammar of one training log.
 
     `step_fields` gives the places of a step line's numbers by name, or nothing for another line.
-    It is called once for all lines that differ only in their digits, with every digit as 0 and
-    colour codes as spaces. The names that the reader knows are `step`, `last_step`, `loss`,
-    `grad_norm`, `skipped`, `nan_count`, `memory_gib`, `batch_size`, `time_ms`, `time_s`, `tps`,
-    `tflops` and `mfu`. `notes` reads the lines that hold one of `note_markers`.
+    It is called once for all lines that differ only in their digits, with every digit as 0,
+    colour codes as spaces, and the line end if there is one.
+
+    The names that the reader knows are `step`, `last_step`, `loss`, `grad_norm`, `skipped`,
+    `nan_count`, `memory_gib`, `batch_size`, `time_ms`, `time_s`, `tps`, `tflops` and `mfu`. `notes`
+    reads the lines that hold one of `note_markers`.
     """
 
     step_marker: str

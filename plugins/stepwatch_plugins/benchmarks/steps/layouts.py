@@ -5,11 +5,14 @@ A dialect's grammar runs once per shape, and numpy picks the digits out of all l
 """
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
+from io import BytesIO
+from itertools import chain, count
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from stepwatch_plugins.benchmarks.log_search import marked_bytes
@@ -19,13 +22,12 @@ Floats = NDArray[np.float64]
 Columns = dict[str, Floats]
 """Numbers by field, one per line: NaN where it is missing, and infinity where it is not finite."""
 
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _COLOUR = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
+_BATCH_BYTES = 96 * 1024
 _MAX_SHAPES = 4096
 _MAX_REMEMBERED_BYTES = 2000
 # With this much text to each step line, picking those out first is the faster way.
 _SPARSE_FROM_BYTES = 800
-_CUT_OFF = b"\x00"
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,15 @@ class _Number:
             cls.at(shape, end - len(exponent), end) if exponent else None,
         )
 
-    def read(self, digits_at: Callable[[NDArray[np.intp]], NDArray[np.uint8]]) -> Floats | float:
+    def read(self, texts: NDArray[np.uint8]) -> Floats | float:
+        """Read this number from lines of one shape, each of which is a column of `texts`."""
         if not len(self.digits):
             return np.inf
         weights = 10.0 ** np.arange(len(self.digits) - 1, -1, -1)
-        whole: Floats = np.einsum("k,kn->n", weights, digits_at(self.digits) - ord("0"))
+        whole: Floats = np.einsum("k,kn->n", weights, texts[self.digits] - ord("0"))
         # Whole numbers and powers of ten are exact, so one operation rounds as float() does.
         if self.exponent:
-            power = self.exponent.read(digits_at) - self.decimals
+            power = self.exponent.read(texts) - self.decimals
             with np.errstate(over="ignore", invalid="ignore"):
                 scale = 10.0 ** np.abs(power)
                 whole = np.where(power < 0, whole / scale, whole * scale)
@@ -84,29 +87,26 @@ class StepLines:
         return starts, columns
 
     def _read_all(self, block: bytes) -> tuple[NDArray[np.intp], Columns]:
-        shapes = block.translate(_DIGITS_TO_ZERO).split(b"\n")
-        if shapes[-1]:
-            shapes[-1] += _CUT_OFF
-        layouts = self._layouts_among(dict.fromkeys(shapes))
-        if not layouts:
-            return np.empty(0, np.intp), {}
-        numbering = {shape: number for number, shape in enumerate(layouts)}
-        kinds = np.fromiter(map(numbering.get, shapes, repeat(-1)), np.intp, len(shapes))
         data = np.frombuffer(block, np.uint8)
-        starts = np.concatenate(([0], np.flatnonzero(data == ord("\n")) + 1))[kinds >= 0]
-        kinds = kinds[kinds >= 0]
+        lines = chain.from_iterable(_shapes_of(block))
+        shapes: dict[bytes, int] = defaultdict(count().__next__)
+        kinds = np.fromiter(map(shapes.__getitem__, lines), np.intp)
+        layouts = self._layouts_among(shapes)
+        widths = np.fromiter(map(len, shapes), np.intp, len(shapes))[kinds]
+        is_step = np.zeros(len(shapes), bool)
+        is_step[[shapes[shape] for shape in layouts]] = True
+        starts, kinds = (np.cumsum(widths) - widths)[is_step[kinds]], kinds[is_step[kinds]]
         order = np.argsort(kinds, kind="stable")
-        groups = np.split(order, np.cumsum(np.bincount(kinds))[:-1])
+        groups = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
         names = {name for layout in layouts.values() for name in layout}
         columns = {name: np.full(len(starts), np.nan) for name in names}
-        for (shape, layout), rows in zip(layouts.items(), groups, strict=True):
-            width = len(shape.removesuffix(_CUT_OFF))
-            lines = np.lib.stride_tricks.sliding_window_view(data, width)[starts[rows]].T
+        for (shape, layout), rows in zip(layouts.items(), groups, strict=False):
+            texts = sliding_window_view(data, len(shape))[starts[rows]].T
             for name, number in layout.items():
-                columns[name][rows] = number.read(lines.__getitem__)
+                columns[name][rows] = number.read(texts)
         return starts, columns
 
-    def _layouts_among(self, shapes: dict[bytes, None]) -> dict[bytes, dict[str, _Number]]:
+    def _layouts_among(self, shapes: Iterable[bytes]) -> dict[bytes, dict[str, _Number]]:
         if len(self._layouts) > _MAX_SHAPES:
             self._layouts.clear()
         marker = self._dialect.step_marker.encode()
@@ -123,6 +123,18 @@ class StepLines:
 
     def _layout(self, shape: bytes) -> dict[str, _Number]:
         # Latin-1 and padding keep every offset as it is in the block.
-        text = _COLOUR.sub(lambda code: " " * len(code[0]), shape.decode("latin-1")) + "\n"
+        text = _COLOUR.sub(lambda code: " " * len(code[0]), shape.decode("latin-1"))
         spans = self._dialect.step_fields(text)
         return {name: _Number.at(text, *span) for name, span in spans.items()}
+
+
+def _shapes_of(block: bytes) -> Iterator[list[bytes]]:
+    """Yield the lines with every digit as 0, in batches that fit the processor's cache."""
+    start = 0
+    while start < len(block):
+        end = block.find(b"\n", start + _BATCH_BYTES) + 1 or len(block)
+        data = np.frombuffer(block, np.uint8, end - start, start)
+        digits = data - ord("0")
+        digits *= (digits < 10).view(np.uint8)
+        yield BytesIO(np.subtract(data, digits, out=digits).tobytes()).readlines()
+        start = end
