@@ -35,7 +35,7 @@ _NUMBER = {
 }
 _MISSING = {"", "-", "--", "---", "–", "—", "n/a", "na", "n.a.", "none", "null", "<na>"}
 _FAILURE = re.compile(
-    r"[-+]?(nan|inf|infinity)|oom|out of memory|dnf|tbd|todo|\?+|#[\w/]+[!?]?"
+    r"[-+]?(nan|inf|infinity)|oom|out of memory|dnf|tbd|todo|\?+|#n/a|#[\w/]+[!?]"
     r"|(fail|error|err|crash|timeout|timed out|skip)(ed|ped|ure)?"
 )
 

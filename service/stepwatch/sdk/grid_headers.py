@@ -29,6 +29,7 @@ _CAMEL_JOINT = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z](?!s(?![a-z]))[a-z])|(?<=[0-9])(?=[A-Z]{3})"
 )
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_STATISTIC_AND_UNIT = re.compile(r"(mean|avg|median|min|max|std|p[0-9.]+) (\S+)", re.IGNORECASE)
 _HINTS: dict[Better, re.Pattern[str]] = {
     "higher": re.compile(r"[↑⬆]|(higher|more|bigger|larger) is better", re.IGNORECASE),
     "lower": re.compile(r"[↓⬇]|(lower|less|smaller) is better", re.IGNORECASE),
@@ -92,6 +93,8 @@ def _bracketed_unit(text: str) -> tuple[str, str]:
     # In `Latency (min) (ms)`, the last one is the unit.
     for match in reversed(list(_BRACKETS.finditer(text))):
         words = [word.strip() for word in re.split("[,;]", match[1])]
+        if statistic := _STATISTIC_AND_UNIT.fullmatch(match[1]):
+            words = list(statistic.groups())
         for word in reversed(words):
             unit = re.sub(r"(?i)^in ", "", re.sub(r"(?i) per ", "/", word))
             if is_unit(unit):

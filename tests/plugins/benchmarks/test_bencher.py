@@ -50,7 +50,7 @@ def test_a_file_longer_than_the_recognised_head():
     ],
 )
 def test_other_nested_json_is_not_taken(document):
-    assert read({"r.json": json.dumps(document)}).formats == []
+    assert read({"r.json": json.dumps(document)}).claims == []
 
 
 def test_a_file_without_measures_is_refused():

@@ -64,4 +64,4 @@ def test_entries_without_a_value_are_reported():
 
 
 def test_other_arrays_are_not_taken():
-    assert read({"r.json": '[{"name": "PATH", "value": "/bin"}]'}).formats == []
+    assert read({"r.json": '[{"name": "PATH", "value": "/bin"}]'}).claims == []

@@ -254,6 +254,30 @@ def test_a_bare_number_among_percentages_is_left_out():
     assert "line 3" in report.warnings[0]
 
 
+def test_a_failed_row_gives_no_zero():
+    report = table("model,time_ms,status\na,0,FAILED\nb,5,ok\n#c,9,ok\n")
+    assert [m.value for m in report.measurements] == [5]
+    assert report.warnings == ["results.csv, line 2 was left out: its status is 'FAILED'."]
+
+
+def test_brackets_that_only_look_like_units():
+    report = table("Params (B),Latency (min),Latency (max),Time (min),TTFT (p99 ms)\n7,1,2,3,4\n")
+    assert [(m.metric, m.unit) for m in report.measurements] == [
+        ("latency_min", ""),
+        ("latency_max", ""),
+        ("time", "min"),
+        ("ttft_p99", "ms"),
+    ]
+    assert report.measurements[0].params == {"params_b": 7}
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_doubted"), [("0.873", True), ("11 ns", True), ("5 ± 1", True), ("0.001", False)]
+)
+def test_a_param_that_looks_measured_is_pointed_out(cell, is_doubted):
+    assert bool(table(f"other,time_ms\n{cell},5\n").warnings) == is_doubted
+
+
 def test_two_spellings_of_a_param_are_pointed_out():
     report = table("method,gpus,time_ms\nring,1,5\nRING,2,6\n")
     assert "'ring' and 'RING' under 'method' make two series" in report.warnings[0]
@@ -356,8 +380,8 @@ OTHER_TEXTS = {
 @pytest.mark.parametrize("name", ["job.log", "upload"])
 @pytest.mark.parametrize("kind", OTHER_TEXTS)
 def test_other_text_is_not_taken(kind, name):
-    assert "table" not in read({name: OTHER_TEXTS[kind]}).formats
+    assert "table" not in read({name: OTHER_TEXTS[kind]}).claims
 
 
 def test_a_table_in_source_code_is_not_taken():
-    assert "table" not in read({"bench.py": f'"""\n{markdown()}"""\n'}).formats
+    assert "table" not in read({"bench.py": f'"""\n{markdown()}"""\n'}).claims

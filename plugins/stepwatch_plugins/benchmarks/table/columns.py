@@ -33,8 +33,10 @@ _MEAN_WORD = re.compile(r"(?:^|_)(?:mean|avg|average)(?=_|$)")
 # These describe the workload, though they come with a unit or with a metric's word.
 _SETTING = re.compile(
     r"(message|msg|buffer|block|chunk|bucket|page|payload|packet|batch|input|tensor)_size"
-    r"|(\w+_)?(timeout|len|length|limit)|(request|arrival)_rate|gbs|mbs|[a-z]+_times"
+    r"|(\w+_)?(timeout|len|length|limit)|(request|arrival)_rate|gbs|mbs"
+    r"|(\w+_)?(params|parameters)"
 )
+_STATISTICS = ("max", "mean", "avg", "median")
 _SWEPT_SIZES = ("size", "data_size", "message", "bytes")
 _DATE = re.compile(r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}")
 
@@ -110,7 +112,12 @@ def lay_out(name: str, grid: Grid, options: TableOptions) -> Layout:
     for column in layout.columns:
         has_data = any(map(holds_number, grid.column(column.index)))
         if not column.name and column.index and has_data:
-            layout.warnings.append(f"{name}: {column.label} has no name, so it was left out.")
+            layout.warnings.append(
+                f"{name}: {column.label} has no name, so it was left out. If its numbers are "
+                "parts of those before them, put each whole number in quotes."
+                if grid.delimiter == ","
+                else f"{name}: {column.label} has no name, so it was left out."
+            )
     return layout
 
 
@@ -118,7 +125,11 @@ def _columns(grid: Grid, options: TableOptions) -> list[Column]:
     columns = []
     for index, header in enumerate(grid.header):
         heading = read_heading(header)
-        columns.append(Column(index, header, heading.name, heading.unit, heading.better))
+        name, unit = heading.name, heading.unit
+        # Beside `Latency (max)`, `Latency (min)` is not in minutes.
+        if unit == "min" and any(f"{name}_{stat}" in grid.names for stat in _STATISTICS):
+            name, unit = f"{name}_min", ""
+        columns.append(Column(index, header, name, unit, heading.better))
     is_long = "value" in grid.names
     for column in columns:
         column.use = _use(column, grid.column(column.index), is_long, options)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from stepwatch.sdk import UnreadableFile, holds_number, params_key
+from stepwatch.sdk import UnreadableFile, conversion_factor, holds_number, params_key
 from stepwatch_plugins.benchmarks.table.values import Entry, Sheet
 
 
@@ -74,7 +74,11 @@ def _with_section(entry: Entry) -> Entry:
 
 def describe_repeats(entries: Sequence[Entry]) -> list[str]:
     """Say that rows were averaged, since a missing column looks just like a repeat."""
-    groups = _series(entries)
+    groups = [
+        group
+        for group in _series(entries)
+        if conversion_factor(group[1].measurement.unit, group[0].measurement.unit)
+    ]
     if not groups:
         return []
     first, second = groups[0][:2]
