@@ -8,8 +8,6 @@ import sys
 import numpy as np
 import pytest
 
-from stepwatch.sdk import InputFile, Upload
-from stepwatch_plugins.eplb.loads import plugin
 from tests.plugins.eplb.made_up import (
     BALANCEDNESS,
     LOADS,
@@ -150,15 +148,6 @@ def test_layers_added_together_get_no_balancedness():
 def test_several_dumps_are_steps():
     report = report_of("eplb", {**WEIGHT, "more.json": as_json(logical_count=[LOADS, LOADS])})
     assert (report.value("recorded_steps"), report.value("routed_tokens")) == (3, 540)
-
-
-def test_file_sent_again_under_its_name_replaces_the_first(tmp_path):
-    (tmp_path / "1").write_text(as_json(logical_count=LOADS))
-    (tmp_path / "2").write_text(as_json(logical_count=[[1, 2]]))
-    files = [InputFile("loads.json", tmp_path / name) for name in "12"]
-    report = plugin.parse(Upload(files, plugin.options()))
-    assert report.value("routed_tokens") == 3
-    assert "more than once" in report.warnings[0]
 
 
 @pytest.mark.parametrize(

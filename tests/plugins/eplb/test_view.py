@@ -65,6 +65,7 @@ def test_large_map_nests_slots_in_gpus_in_nodes_for_the_selected_layer(large):
             ]
             assert around == [index]
     assert len(labels["x"]) == 288
+    assert drawn.data[2]["text"][-1] == "GPU 143", "a longer label would run into the next"
 
 
 def test_junk_selection_opens_the_worst_layer(large):

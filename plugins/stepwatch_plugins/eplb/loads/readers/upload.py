@@ -1,5 +1,6 @@
 """Sending each file of an upload to its reader."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,9 +24,9 @@ def read_parts(files: Sequence[InputFile]) -> Parts:
     """Read all files. One that is damaged refuses them all: the rest would give wrong figures."""
     reader = _Reader()
     parts = reader.parts
-    latest = {file.name: file for file in files}
+    latest = {_name_as_sent(file): file for file in files}
     for file in files:
-        if latest[file.name] is not file:
+        if latest[_name_as_sent(file)] is not file:
             parts.warnings.append(f"{file.name} was sent more than once; the last one is used.")
         elif not reader.add(file):
             parts.warnings.append(f"{file.name} holds no expert loads or placement; left out.")
@@ -35,6 +36,11 @@ def read_parts(files: Sequence[InputFile]) -> Parts:
     if reader.long_counts.files:
         parts.recordings.append(reader.long_counts.recording(parts))
     return parts
+
+
+def _name_as_sent(file: InputFile) -> str:
+    # The service puts a later upload's file into a folder when its name is taken.
+    return re.sub(r"^upload-\d+/", "", file.name)
 
 
 class _Reader:

@@ -12,7 +12,10 @@ from stepwatch_plugins.eplb.loads.views.charts import HOT
 
 # Lengths are in slots: one is 1 wide and 1 high.
 _SLOTS_ACROSS = 36
+_MOST_LONG_LABELS_ACROSS = 10
 _SLOT_PX = 24
+_ROOMY_SLOT_PX = 32
+_MOST_ROOMY_SLOTS = 96
 _GAP = 0.25
 _PADDING = 0.12
 _LABEL = 0.72
@@ -82,6 +85,7 @@ def placement_map(
     gpus = gpus if gpus and len(experts) % gpus == 0 else None
     nodes = nodes if gpus and nodes and gpus % nodes == 0 else None
     node_boxes, gpu_boxes, slot_boxes = _lay_out(len(experts), gpus, nodes)
+    right = max(box.x + box.width for box in node_boxes)
     shapes, labels = [], []
     if nodes:
         shapes += [
@@ -94,13 +98,13 @@ def placement_map(
             is_hot = loads is not None and loads[index] == loads.max() > loads.min()
             line = {"color": HOT, "width": 3} if is_hot else {"color": _LINE, "width": 1}
             shapes.append(box.shape(line=line))
-            has_room = box.width >= node_boxes[0].width / 9
+            has_room = box.width >= right / _MOST_LONG_LABELS_ACROSS
             load = (
                 f" · {loads[index] / loads.mean():.2f}×" if loads is not None and has_room else ""
             )
             labels.append((box, f"GPU {index}{load}"))
-    right = max(box.x + box.width for box in node_boxes)
     bottom = node_boxes[-1].y + node_boxes[-1].height
+    slot_px = _ROOMY_SLOT_PX if len(experts) <= _MOST_ROOMY_SLOTS else _SLOT_PX
     data = [
         _slots(experts, slot_boxes, gpus, slot_loads),
         _texts(
@@ -115,7 +119,7 @@ def placement_map(
         ),
     ]
     layout = {
-        "height": round(bottom * _SLOT_PX) + 32,
+        "height": round(bottom * slot_px) + 32,
         "margin": {"l": 2, "r": 2, "t": 26, "b": 2},
         "xaxis": {"visible": False, "range": [0, right + _PADDING]},
         "yaxis": {"visible": False, "range": [bottom + _PADDING, 0]},
@@ -153,12 +157,18 @@ def _slots(
         expert: f"hsla({(210 + index * _GOLDEN_ANGLE) % 360:.0f},75%,50%,0.5)"
         for index, expert in enumerate(replicated)
     }
+    gpu_loads = None if loads is None or not gpus else loads.reshape(gpus, -1).sum(axis=1)
     notes = []
     for slot, expert in enumerate(experts):
         note = f"Expert {expert}, {counted(replicas[expert], 'replica')}"
         note = f"{'Not a valid expert' if expert == NO_EXPERT else note}\nSlot {slot}"
-        note += f" on GPU {slot * gpus // len(experts)}" if gpus else ""
-        notes.append(note + ("" if loads is None else f"\n{format_number(loads[slot])} tokens"))
+        note += "" if loads is None else f", {format_number(loads[slot])} tokens"
+        if gpus:
+            gpu = slot * gpus // len(experts)
+            note += f"\nGPU {gpu}"
+            if gpu_loads is not None:
+                note += f", {gpu_loads[gpu] / gpu_loads.mean():.2f}× the mean load"
+        notes.append(note)
     return {
         "type": "bar",
         "orientation": "h",
