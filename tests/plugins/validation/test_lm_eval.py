@@ -48,6 +48,7 @@ def test_scores_errors_directions_and_params():
     }
     assert {each.benchmark for each in report.measurements} == {"example/tiny-1b"}
     assert [each.role for each in report.measurements] == ["headline"] * 9 + ["diagnostic"]
+    assert report.warnings == ["results.json has no finite number for bleu,none on stories."]
 
 
 def test_the_old_layout():
@@ -75,7 +76,7 @@ def test_the_model_is_the_benchmark(changes, model):
 def test_a_limit_makes_series_of_its_own():
     report = parsed(config__limit=10.0)
     assert {each.params["limit"] for each in report.measurements} == {10}
-    assert "--limit 10" in report.warnings[0]
+    assert "--limit 10" in report.warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_repeats_are_averaged_with_a_warning():
     again = edited(results={"quiz": {"acc,none": 0.8}})
     report = report_of(FORMAT, {"a.json": TEXT, "b.json": again})
     assert report.value("acc", task="quiz") == pytest.approx(0.7)
-    assert "each is their mean" in report.warnings[0]
+    assert "each is their mean" in report.warnings[-1]
 
 
 def test_files_without_scores_are_refused():

@@ -23,6 +23,7 @@ from stepwatch.sdk import (
     shorten,
     storable,
 )
+from stepwatch_plugins.validation.findings import some_names
 from stepwatch_plugins.validation.lm_eval.environment import environment_of
 from stepwatch_plugins.validation.lm_eval.results import Results, mapping
 from stepwatch_plugins.validation.lm_eval.scores import EVALUATION_TIME, SCORE
@@ -77,6 +78,8 @@ def parse(upload: Upload[Options]) -> Report:
             continue
         environments.append(environment_of(results))
         tasks.setdefault(storable(results.model), {}).update(_task_facts(results))
+        if unscored := results.unscored():
+            report.warnings.append(f"{file.name} has no finite number for {some_names(unscored)}.")
         if results.limit:
             report.warnings.append(
                 f"{file.name} was run with --limit {results.limit:g}, on a part of each task. Its "

@@ -78,17 +78,29 @@ class Results:
         )
         return next((shots for shots in map(finite_number, given) if shots is not None), None)
 
+    def _scores(self, task: str) -> Iterator[tuple[str, float | None]]:
+        """Yield each score's key, and its value if that is a finite number."""
+        for key, written in self.section("results", task).items():
+            is_score = "," in key if self.has_filters else key != "alias"
+            if is_score and "_stderr" not in key.partition(",")[0]:
+                yield key, None if isinstance(written, str) else finite_number(written)
+
+    def unscored(self) -> list[str]:
+        """Name the scores that are NaN, infinite, text or null."""
+        return [
+            f"{key} on {task}"
+            for task in self.section("results")
+            for key, value in self._scores(task)
+            if value is None
+        ]
+
     def readings(self, task: str) -> Iterator[Reading]:
-        scores = self.section("results", task)
-        for key, written in scores.items():
+        for key, value in self._scores(task):
             name, comma, filter_name = key.partition(",")
-            value = None if isinstance(written, str) else finite_number(written)
-            if value is None or "_stderr" in name or (self.has_filters and not comma):
-                continue
-            if metric := re.sub(r"\W", "_", name.lower()):
-                stderr = finite_number(scores.get(f"{name}_stderr{comma}{filter_name}"))
+            if value is not None and (metric := re.sub(r"\W", "_", name.lower())):
+                stderr = self.section("results", task).get(f"{name}_stderr{comma}{filter_name}")
                 better = self._direction(task, name, metric)
-                yield Reading(metric, filter_name or "none", value, stderr, better)
+                yield Reading(metric, filter_name or "none", value, finite_number(stderr), better)
 
     def _direction(self, task: str, name: str, metric: str) -> Better:
         listed = self.section("configs", task).get("metric_list")

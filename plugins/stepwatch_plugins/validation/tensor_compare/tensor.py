@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from stepwatch.sdk import UnreadableFile, shorten
 
-CHUNK_ELEMENTS = 2**16
+# Larger chunks are slower: the allocator hands their temporaries back to the system each time.
+CHUNK_ELEMENTS = 2**14
 BAND_BYTES = 64 * 2**20
 DAMAGE = (
     OSError,
@@ -112,7 +113,7 @@ class Tensor:
     def _band(self, band: Tile) -> Array:
         """Gather one row-major band in a pass over column-major data, which may be compressed."""
         gathered = np.empty(_extent(band), self.dtype)
-        boxes = list(tiles(self.shape[::-1], 16 * CHUNK_ELEMENTS))
+        boxes = list(tiles(self.shape[::-1], 64 * CHUNK_ELEMENTS))
         for box, values in zip(boxes, self._stored(map(_extent, boxes)), strict=True):
             source = box[::-1]
             shared = tuple(
