@@ -1,7 +1,9 @@
 """Series: finding, making and listing them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Text, bindparam, delete, exists, func, insert, select, type_coerce, update
@@ -12,7 +14,16 @@ from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points, series, series_params
 from stepwatch.errors import NotFound
 from stepwatch.filters import NAME_FIELDS, Filter
-from stepwatch.sdk import Better, Measurement, Params, Role, Scope, param_text
+from stepwatch.sdk import (
+    Better,
+    Measurement,
+    Params,
+    Role,
+    Scope,
+    describe_params,
+    is_time_unit,
+    param_text,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +47,24 @@ class Series:
     def family(self) -> bytes:
         """Equal for the series that differ only in hardware."""
         return family_of(self.suite, self.format, self.benchmark, self.metric, self.params)
+
+    @property
+    def is_count(self) -> bool:
+        """Whether whole values may be exact, as counts and sizes are, and not merely rounded."""
+        return _is_count(self.metric, self.unit)
+
+    @property
+    def label(self) -> str:
+        """The series in words, without suite and hardware: `all_reduce peak_busbw (gpus=8)`."""
+        name = self.metric if self.benchmark == "results" else f"{self.benchmark} {self.metric}"
+        return f"{name} ({describe_params(self.params)})" if self.params else name
+
+
+@lru_cache(maxsize=4096)
+def _is_count(metric: str, unit: str) -> bool:
+    if unit:
+        return not (is_time_unit(unit) or "/" in unit or unit in ("%", "ratio"))
+    return not re.search("time|latency|throughput|bandwidth|per_s|_[mun]?s$", metric.lower())
 
 
 class Slot(NamedTuple):

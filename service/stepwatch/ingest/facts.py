@@ -20,8 +20,10 @@ from stepwatch.times import format_time, parse_time
 
 NAMES = ("suite", "hardware", "branch", "commit", "base_commit")
 TIMES = ("time", "commit_time")
+# Only ever detected: it lets the gate place a merge base on which no run was made.
+BASE_COMMIT_TIME = "base_commit_time"
 _ENV = "env."
-_OF_THE_COMMIT = ("commit", "commit_time", "base_commit")
+_OF_THE_COMMIT = ("commit", "commit_time", "base_commit", BASE_COMMIT_TIME)
 _SEVERAL = " | "
 _MOST_VALUES = 16
 
@@ -59,7 +61,7 @@ def _checked(facts: Mapping[str, str | None]) -> dict[str, str]:
     for name, value in facts.items():
         if not value:
             continue
-        if name in TIMES:
+        if name in (*TIMES, BASE_COMMIT_TIME):
             checked[name] = format_time(parse_time(value, name))
         elif name in NAMES:
             checked[name] = checked_name(value.removeprefix("refs/heads/"), name)

@@ -1,0 +1,182 @@
+"""Reading checks and their results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Text, bindparam, exists, select, tuple_, type_coerce
+
+from stepwatch.db import projects
+from stepwatch.db.projects import Project
+from stepwatch.db.runs import MAIN, Run, order_columns, order_position, run_conditions
+from stepwatch.db.sql import chunked, glob, has_words
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.results import check_results, checks
+from stepwatch.db.tables.runs import runs
+from stepwatch.filters import Filter
+from stepwatch.paging import Page, page_of, read_cursor
+from stepwatch.sdk import Params, Status, describe_params
+
+
+@dataclass(frozen=True, slots=True)
+class StoredCheck:
+    """A check's identity. The fields are the table's columns."""
+
+    id: int
+    project_id: int
+    family: bytes
+    kin: bytes
+    blanket: bool
+    suite: str
+    hardware: str
+    format: str
+    name: str
+    params: Params
+
+    @property
+    def label(self) -> str:
+        """The check in words, without suite and hardware: `all_close (tensor=logits)`."""
+        return f"{self.name} ({describe_params(self.params)})" if self.params else self.name
+
+
+class Result(NamedTuple):
+    """A check's result in a run."""
+
+    run_id: int
+    order_time: datetime
+    time: datetime
+    run: str
+    status: Status
+    line: str | None
+    detail: str
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str]:
+        return self.order_time, self.time, self.run
+
+
+_RESULT_COLUMNS = (
+    *(runs.c.id, check_results.c.at, runs.c.time, runs.c.key),
+    *check_results.c["status", "line", "detail"],
+)
+_RESULTS = select(*_RESULT_COLUMNS).join_from(check_results, runs)
+_OF_CHECK = _RESULTS.where(check_results.c.check_id == bindparam("check_id"))
+_ORDER = order_columns(check_results.c.at)
+_LATEST = (
+    _OF_CHECK.where(check_results.c.lane == MAIN)
+    .order_by(*(column.desc() for column in _ORDER))
+    .limit(bindparam("count"))
+)
+_OF_RUN = (
+    _RESULTS.add_columns(checks)
+    .join(checks, checks.c.id == check_results.c.check_id)
+    .where(check_results.c.run_id == bindparam("run_id"))
+    .order_by(check_results.c.check_id)
+)
+_BLANKET = select(checks.c.id).where(
+    checks.c.project_id == bindparam("project_id"),
+    checks.c.kin == bindparam("kin"),
+    checks.c.hardware == bindparam("hardware"),
+    checks.c.blanket.is_(True),
+)
+
+
+def by_ids(tx: Tx, ids: Iterable[int]) -> dict[int, StoredCheck]:
+    return {
+        row.id: StoredCheck(*row)
+        for chunk in chunked(set(ids))
+        for row in tx.execute(select(checks).where(checks.c.id.in_(chunk)))
+    }
+
+
+def of_run(tx: Tx, run_id: int) -> list[tuple[StoredCheck, Result]]:
+    split = len(_RESULT_COLUMNS)
+    rows = tx.execute(_OF_RUN, {"run_id": run_id})
+    return [(StoredCheck(*row[split:]), Result(*row[:split])) for row in rows]
+
+
+def latest(tx: Tx, check_id: int, count: int) -> list[Result]:
+    """Return a check's last results on the main branch, oldest first."""
+    rows = tx.execute(_LATEST, {"check_id": check_id, "count": count}).all()
+    return [Result(*row) for row in reversed(rows)]
+
+
+def blanket_id(tx: Tx, check: StoredCheck) -> int | None:
+    """Return the check without params whose passes clear this one's failures."""
+    bound = {"project_id": check.project_id, "kin": check.kin, "hardware": check.hardware}
+    return None if check.blanket else tx.scalars(_BLANKET, bound).first()
+
+
+def each(
+    tx: Tx, project_id: int, where: Filter, names: Sequence[str] = (), first_id: int = 0
+) -> Iterator[StoredCheck]:
+    """Yield the matching checks by id, a batch at a time."""
+    where = projects.with_present_names(tx, project_id, where)
+    query = select(checks).where(
+        checks.c.project_id == project_id,
+        checks.c.id >= bindparam("first_id"),
+        *has_words(where.q, checks.c.name, checks.c.format, type_coerce(checks.c.params, Text)),
+    )
+    fields = {"suite": where.suite, "hardware": where.hardware, "format": where.format}
+    for column, patterns in (*fields.items(), ("name", names)):
+        query = query.where(glob(tx, checks.c[column], patterns)) if patterns else query
+    by_params = Filter(param=where.param)
+    while rows := tx.execute(query.order_by(checks.c.id).limit(1000), {"first_id": first_id}).all():
+        yield from filter(by_params.matches, (StoredCheck(*row) for row in rows))
+        first_id = rows[-1].id + 1
+
+
+def page(
+    tx: Tx,
+    project: Project,
+    where: Filter,
+    names: Sequence[str],
+    statuses: Sequence[str],
+    limit: int,
+    cursor: str | None,
+) -> Page[tuple[StoredCheck, Result]]:
+    """List results by check and then oldest first: the main branch's, unless others are named."""
+    first_id, *position = read_cursor(cursor, int, int, int, str) if cursor else [0]
+    query = _OF_CHECK.where(*run_conditions(tx, project, where))
+    if not where.branch and not where.run:
+        query = query.where(check_results.c.lane == MAIN)
+    if statuses:
+        query = query.where(check_results.c.status.in_(statuses))
+    query = query.order_by(*_ORDER).limit(bindparam("wanted"))
+    found: list[tuple[StoredCheck, Result]] = []
+    for check in each(tx, project.id, where, names, first_id):
+        rows = tx.execute(
+            query.where(tuple_(*_ORDER) > tuple(position)) if check.id == first_id else query,
+            {"check_id": check.id, "wanted": limit + 1 - len(found)},
+        )
+        found += [(check, Result(*row)) for row in rows]
+        if len(found) > limit:
+            break
+    return page_of(found, limit, lambda pair: [pair[0].id, *order_position(*pair[1].order)])
+
+
+def places(tx: Tx, project_id: int) -> list[tuple[str, str]]:
+    """Return each suite and hardware that has checks."""
+    query = select(checks.c.suite, checks.c.hardware).where(checks.c.project_id == project_id)
+    return sorted((suite, hardware) for suite, hardware in tx.execute(query.distinct()))
+
+
+def latest_runs(tx: Tx, project_id: int, suite: str, hardware: str, count: int) -> list[Run]:
+    """Return the main branch's last runs that have check results, oldest first."""
+    query = select(runs).where(
+        runs.c.project_id == project_id,
+        runs.c.suite == suite,
+        runs.c.hardware == hardware,
+        runs.c.lane == MAIN,
+        exists().where(check_results.c.run_id == runs.c.id),
+    )
+    query = query.order_by(*(column.desc() for column in order_columns())).limit(count)
+    return [Run(*row) for row in reversed(tx.execute(query).all())]
+
+
+def failed_in(tx: Tx, some_runs: Sequence[Run]) -> set[int]:
+    """Return the ids of the checks that failed in any of these runs."""
+    among = check_results.c.run_id.in_([run.id for run in some_runs])
+    query = select(check_results.c.check_id).where(among, check_results.c.status == "fail")
+    return set(tx.scalars(query))

@@ -1,0 +1,88 @@
+"""The main branch's runs around a place in history, and their values."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import bindparam, or_, select, tuple_
+
+from stepwatch.db.runs import MAIN, Run, order_columns, order_position
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.results import points
+from stepwatch.db.tables.runs import runs
+
+Order = tuple[datetime, datetime, str]
+
+_ORDER = order_columns()
+_PLACE = tuple_(bindparam("at"), bindparam("time"), bindparam("key"))
+_IN_HISTORY = (
+    select(runs)
+    .where(
+        runs.c.project_id == bindparam("project_id"),
+        runs.c.suite == bindparam("suite"),
+        runs.c.hardware == bindparam("hardware"),
+        runs.c.lane == MAIN,
+    )
+    .limit(bindparam("count"))
+)
+_BEFORE = _IN_HISTORY.where(_ORDER[0] <= bindparam("at"), tuple_(*_ORDER) < _PLACE).order_by(
+    *(column.desc() for column in _ORDER)
+)
+_AFTER = _IN_HISTORY.where(_ORDER[0] >= bindparam("at"), tuple_(*_ORDER) > _PLACE).order_by(*_ORDER)
+_VALUES = select(points.c.series_id, points.c.value).where(points.c.run_id == bindparam("run_id"))
+
+
+def _bound(run: Run, place: Order, count: int) -> dict[str, object]:
+    at, time, key = order_position(*place)
+    like = {"project_id": run.project_id, "suite": run.suite, "hardware": run.hardware}
+    return {**like, "at": at, "time": time, "key": key, "count": count}
+
+
+def before(tx: Tx, run: Run, count: int, place: Order | None = None) -> list[Run]:
+    """Return the last runs of a run's suite and hardware before it, or `place`; oldest first."""
+    rows = tx.execute(_BEFORE, _bound(run, place or run.order, count)).all()
+    return [Run(*row) for row in reversed(rows)]
+
+
+def after(tx: Tx, run: Run, count: int) -> list[Run]:
+    """Return the next runs of a run's suite and hardware, oldest first."""
+    return [Run(*row) for row in tx.execute(_AFTER, _bound(run, run.order, count))]
+
+
+def values_in(tx: Tx, some_runs: Sequence[Run]) -> dict[int, list[float]]:
+    """Return each series' values in these runs, in their order. A gap adds nothing."""
+    values: dict[int, list[float]] = {}
+    for run in some_runs:
+        for series_id, value in tx.execute(_VALUES, {"run_id": run.id}).all():
+            values.setdefault(series_id, []).append(value)
+    return values
+
+
+def at_commit(tx: Tx, project_id: int, commit: str) -> list[Run]:
+    """Return the main branch's last runs of a commit, whose hash either side may have cut short."""
+    same = runs.c.commit == commit
+    if len(commit) >= 7 and set(commit) <= set("0123456789abcdef"):
+        shorter = runs.c.commit.in_([commit[:length] for length in range(7, len(commit))])
+        same = or_(runs.c.commit.between(commit, commit + "g"), shorter)
+    query = select(runs).where(runs.c.project_id == project_id, runs.c.lane == MAIN, same)
+    return sorted((Run(*row) for row in tx.execute(query)), key=lambda run: run.order)
+
+
+_SERIES_BEFORE = (
+    select(points.c.value)
+    .join_from(points, runs, runs.c.id == points.c.run_id)
+    .where(
+        points.c.series_id == bindparam("series_id"),
+        points.c.lane == MAIN,
+        points.c.run_id != bindparam("run_id"),
+        order_columns(points.c.at)[0] <= bindparam("at"),
+        tuple_(*order_columns(points.c.at)) < _PLACE,
+    )
+    .order_by(*(column.desc() for column in order_columns(points.c.at)))
+    .limit(bindparam("count"))
+)
+
+
+def series_before(tx: Tx, series_id: int, run: Run, place: Order, count: int) -> list[float]:
+    """Return a series' last values before `place`, oldest first, and never the run's own."""
+    bound = _bound(run, place, count) | {"series_id": series_id, "run_id": run.id}
+    return list(reversed(tx.scalars(_SERIES_BEFORE, bound).all()))

@@ -1,0 +1,114 @@
+"""The history of checks: which fail, since when, and which come and go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from stepwatch.db import checks
+from stepwatch.db.checks import Result, StoredCheck
+from stepwatch.db.projects import Project
+from stepwatch.db.store import Tx
+from stepwatch.filters import Filter
+from stepwatch.paging import Page, page_of_list
+from stepwatch.sdk import Status
+
+RECENT_RUNS = 20
+# Fail, pass, fail after a pass: one failure that was mended is only two.
+FLAKY_FLIPS = 3
+
+
+@dataclass(frozen=True)
+class CheckState:
+    """Where a check stands on the main branch.
+
+    `status` is that of its last result that was no skip. While it fails, `first_failure` is the
+    result that began it and `last_pass` the one before. `recent` is oldest first.
+    """
+
+    check: StoredCheck
+    status: Status
+    recent: list[Result]
+    first_failure: Result | None
+    last_pass: Result | None
+    is_flaky: bool
+
+
+def results_of(tx: Tx, check: StoredCheck, count: int) -> list[Result]:
+    """Return a check's last results, oldest first, with the passes that cleared it by name."""
+    own = checks.latest(tx, check.id, count)
+    blanket_id = checks.blanket_id(tx, check)
+    if blanket_id is None:
+        return own
+    cleared = [each for each in checks.latest(tx, blanket_id, count) if each.status == "pass"]
+    by_run = {each.run_id: each for each in cleared}
+    by_run |= {
+        each.run_id: each for each in own if each.status != "skip" or each.run_id not in by_run
+    }
+    return sorted(by_run.values(), key=lambda each: each.order)[-count:]
+
+
+def state_of(tx: Tx, check: StoredCheck) -> CheckState:
+    """Work out a check's state. It reads back only as far as its last pass."""
+    count = RECENT_RUNS
+    while True:
+        results = results_of(tx, check, count)
+        if len(results) < count or any(each.status == "pass" for each in results):
+            break
+        count *= 10
+    decided = [each for each in results if each.status != "skip"]
+    failures = list(takewhile(lambda each: each.status == "fail", reversed(decided)))
+    passes = [each for each in decided if each.status == "pass"]
+    flips = sum(one.status != other.status for one, other in pairwise(decided[-RECENT_RUNS:]))
+    return CheckState(
+        check=check,
+        status=decided[-1].status if decided else "skip",
+        recent=results[-RECENT_RUNS:],
+        first_failure=failures[-1] if failures else None,
+        last_pass=passes[-1] if passes else None,
+        is_flaky=flips >= FLAKY_FLIPS,
+    )
+
+
+def _lately_failed(tx: Tx, project: Project, places: Sequence[tuple[str, str]]) -> set[int]:
+    return {
+        check_id
+        for place in places
+        for check_id in checks.failed_in(
+            tx, checks.latest_runs(tx, project.id, *place, RECENT_RUNS)
+        )
+    }
+
+
+def newly_failing(tx: Tx, project: Project, limit: int = 10) -> list[CheckState]:
+    """Return the checks that began to fail within the recent runs and still do, newest first."""
+    failed = _lately_failed(tx, project, checks.places(tx, project.id))
+    # One broken import can fail thousands of tests; a sample of them tells as much.
+    sample = checks.by_ids(tx, sorted(failed, reverse=True)[: 20 * limit]).values()
+    states = (state_of(tx, check) for check in sample)
+    new = [
+        (each.first_failure.order, each)
+        for each in states
+        if each.first_failure in each.recent and each.first_failure
+    ]
+    return [state for _, state in sorted(new, key=lambda pair: pair[0], reverse=True)][:limit]
+
+
+def families(
+    tx: Tx, project: Project, where: Filter, names: Sequence[str], limit: int, cursor: str | None
+) -> Page[list[CheckState]]:
+    """List checks with their states on each hardware class; those that failed lately come first."""
+    grouped: dict[bytes, list[StoredCheck]] = {}
+    for check in checks.each(tx, project.id, where, names):
+        grouped.setdefault(check.family, []).append(check)
+    places = {(check.suite, check.hardware) for family in grouped.values() for check in family}
+    failed = _lately_failed(tx, project, sorted(places))
+    ordered = sorted(
+        grouped.values(),
+        key=lambda family: (
+            not any(check.id in failed for check in family),
+            family[0].suite,
+            family[0].label,
+        ),
+    )
+    page = page_of_list(ordered, limit, cursor)
+    return page.map(lambda family: [state_of(tx, check) for check in family])

@@ -1,0 +1,146 @@
+"""What differs between two runs: series by series, check by check, and in the environment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from stepwatch.analysis.verdicts import Verdict, judge_pair
+from stepwatch.db import checks, points
+from stepwatch.db.checks import Result, StoredCheck
+from stepwatch.db.points import RunValue
+from stepwatch.db.runs import Run
+from stepwatch.db.series import Series
+from stepwatch.db.store import Tx
+from stepwatch.sdk import Status, conversion_factor, params_key
+
+RowVerdict = Verdict | Literal["new", "missing"]
+
+MOVED = ("regression", "improvement", "changed")
+_RANKS = {
+    verdict: rank
+    for rank, verdict in enumerate((*MOVED, "missing", "inconclusive", "new", "unchanged"))
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A series in both runs, in the unit of `series`. `score` is the gap in units of noise."""
+
+    series: Series
+    base: float | None
+    head: float | None
+    change: float | None
+    verdict: RowVerdict
+    score: float = 0.0
+
+    @property
+    def significance(self) -> tuple[int, bool, float, float]:
+        """Sorts the rows that matter most to the front."""
+        is_diagnostic = self.series.role != "headline"
+        return _RANKS[self.verdict], is_diagnostic, -self.score, -abs(self.change or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class CheckRow:
+    """A check that fails in either run. A status is None where the run lacks the check."""
+
+    check: StoredCheck
+    base: Status | None
+    head: Status | None
+    line: str | None
+    detail: str
+
+    @property
+    def is_newly_failing(self) -> bool:
+        return self.head == "fail" and self.base != "fail"
+
+
+@dataclass(frozen=True, slots=True)
+class EnvironmentChange:
+    """A fact that differs. A side is None where the run does not have it."""
+
+    key: str
+    base: str | None
+    head: str | None
+
+
+def series_rows(tx: Tx, base: Run, head: Run, history: Mapping[int, Sequence[float]]) -> list[Row]:
+    """Judge every series of two runs. `history` has the base's series' values up to the base."""
+    is_same_place = (base.suite, base.hardware) == (head.suite, head.hardware)
+
+    def match(of: Series) -> object:
+        # Runs of other suites or hardware have series of their own, which are matched by name.
+        return (
+            of.id if is_same_place else (of.format, of.benchmark, of.metric, params_key(of.params))
+        )
+
+    earlier = {match(each.series): each for each in points.of_run(tx, base.id)}
+    later = points.of_run(tx, head.id)
+    headlines = sum(each.series.role == "headline" for each in later)
+    rows = []
+    for new in later:
+        old = earlier.get(match(new.series))
+        factor = conversion_factor(old.series.unit, new.series.unit) if old else None
+        if old is None or factor is None:
+            rows.append(Row(new.series, None, new.value, None, "new"))
+            continue
+        del earlier[match(new.series)]
+        tested = headlines if new.series.role == "headline" else len(later)
+        rows.append(_judged(old, new, factor, history.get(old.series.id, ()), tested))
+    rows += [Row(old.series, old.value, None, None, "missing") for old in earlier.values()]
+    return sorted(rows, key=lambda row: row.significance)
+
+
+def _judged(
+    old: RunValue, new: RunValue, factor: float, history: Sequence[float], tested: int
+) -> Row:
+    series = new.series
+    base = old.value if factor == 1 else float(f"{old.value * factor:.15g}")
+    judgement = judge_pair(
+        base,
+        new.value,
+        better=series.better,
+        base_stddev=old.stddev and old.stddev * factor,
+        head_stddev=new.stddev,
+        base_count=old.readings,
+        head_count=new.readings,
+        history=history if factor == 1 else [value * factor for value in history],
+        min_change=series.min_change,
+        series_count=tested,
+        is_count=series.is_count,
+    )
+    return Row(series, base, new.value, judgement.change, judgement.verdict, judgement.score)
+
+
+def check_rows(tx: Tx, base: Run | None, head: Run) -> tuple[list[CheckRow], int]:
+    """Return the checks that fail in either run, newly failing first, and how many head passes."""
+    sides = [_by_name(checks.of_run(tx, run.id) if run else []) for run in (base, head)]
+    cleared = [
+        {check.kin for check, result in side.values() if check.blanket and result.status == "pass"}
+        for side in sides
+    ]
+    rows = []
+    for name, (check, _) in (sides[0] | sides[1]).items():
+        results = [side[name][1] if name in side else None for side in sides]
+        if failed := [each for each in results if each and each.status == "fail"]:
+            old, new = (
+                result.status if result else "pass" if check.kin in kin else None
+                for result, kin in zip(results, cleared, strict=True)
+            )
+            rows.append(CheckRow(check, old, new, failed[-1].line, failed[-1].detail))
+    passing = sum(result.status == "pass" for _, result in sides[1].values())
+    return sorted(rows, key=lambda row: (not row.is_newly_failing, row.head != "fail")), passing
+
+
+def _by_name(
+    found: Sequence[tuple[StoredCheck, Result]],
+) -> dict[tuple[str, str, str], tuple[StoredCheck, Result]]:
+    return {(pair[0].format, pair[0].name, params_key(pair[0].params)): pair for pair in found}
+
+
+def environment_changes(base: Run, head: Run) -> list[EnvironmentChange]:
+    return [
+        EnvironmentChange(key, base.environment.get(key), head.environment.get(key))
+        for key in sorted(base.environment | head.environment)
+        if base.environment.get(key) != head.environment.get(key)
+    ]

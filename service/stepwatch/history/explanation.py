@@ -1,0 +1,113 @@
+"""What moved together with a change: evidence, ranked, and what was looked at and did not move."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from stepwatch.context import Context
+from stepwatch.db import neighbours
+from stepwatch.db.runs import Run
+from stepwatch.db.series import Series
+from stepwatch.history import differences, findings
+from stepwatch.history.differences import CheckRow, EnvironmentChange, Row
+from stepwatch.history.findings import Evidence
+from stepwatch.history.plugin_findings import ask_plugins
+from stepwatch.sdk import counted, param_text
+
+HISTORY_RUNS = 20
+LATER_RUNS = 3
+MOST_FINDINGS = 12
+# Each further finding of one format counts for less, so that the first few differ in kind.
+_REPEAT_DISCOUNT = 0.85
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How two runs differ.
+
+    `findings` are most telling first. `unchanged` names what was looked at and did not move,
+    and `not_examined` the formats whose plugin failed.
+    """
+
+    base: Run
+    head: Run
+    rows: list[Row]
+    checks: list[CheckRow]
+    environment: list[EnvironmentChange]
+    findings: list[Evidence]
+    unchanged: list[str]
+    not_examined: list[str]
+
+
+def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Explanation:
+    """Compare two runs against the noise of the runs before the base. Call it outside a write.
+
+    With `as_step` they are the last good and the first bad run of a lasting change, and the runs
+    around them count too: what went back at once ranks lower, or is left out.
+    """
+    with ctx.store.read() as tx:
+        earlier = [
+            *(run for run in neighbours.before(tx, base, HISTORY_RUNS) if run.id != head.id),
+            base,
+        ]
+        later = neighbours.after(tx, head, LATER_RUNS) if as_step else []
+        rows = differences.series_rows(tx, base, head, neighbours.values_in(tx, earlier))
+        checks, passing = differences.check_rows(tx, base, head)
+        later_values = neighbours.values_in(tx, later)
+    environment = differences.environment_changes(base, head)
+    plugins = ask_plugins(ctx, earlier, head, look_back=as_step)
+    found = [
+        *plugins.found,
+        *findings.from_environment(environment, earlier, later),
+        *findings.from_checks(checks),
+        *findings.from_diagnostics(rows, later_values),
+    ]
+    steady = sum(row.series.role == "diagnostic" and row.verdict == "unchanged" for row in rows)
+    same_facts = len(base.environment.items() & head.environment.items())
+    speaking = {each.format for each in found}
+    unchanged = [f"the {format} report" for format in plugins.quiet if format not in speaking]
+    unchanged += [
+        counted(count, noun, plural)
+        for count, noun, plural in (
+            (steady, "diagnostic series", "diagnostic series"),
+            (passing, "passing check", ""),
+            (same_facts, "environment fact", ""),
+        )
+        if count
+    ]
+    return Explanation(
+        base, head, rows, checks, environment, rank(found), unchanged, plugins.failed
+    )
+
+
+def rank(found: Iterable[Evidence]) -> list[Evidence]:
+    """Order findings, most telling first, each once."""
+    seen: Counter[str] = Counter()
+    ranked: dict[str, Evidence] = {}
+    for each in sorted(found, key=lambda each: -each.strength):
+        if each.text not in ranked:
+            strength = each.strength * _REPEAT_DISCOUNT ** seen[each.format]
+            ranked[each.text] = replace(each, strength=round(strength, 3))
+            seen[each.format] += 1
+    return sorted(ranked.values(), key=lambda each: -each.strength)[:MOST_FINDINGS]
+
+
+def shared_traits(affected: Sequence[Series], unaffected: Sequence[Series]) -> list[str]:
+    """Say what sets the affected series apart: `["h100 only", "tp=8 only"]`.
+
+    A trait counts only if the same metric was measured with another value of it, and held.
+    """
+    metrics = {(each.format, each.metric) for each in affected}
+    others = [_traits(each) for each in unaffected if (each.format, each.metric) in metrics]
+    mine = [_traits(each) for each in affected]
+    return [
+        f"{value} only"
+        for name, value in (mine[0] if mine else {}).items()
+        if all(traits.get(name) == value for traits in mine)
+        and any(traits.get(name, value) != value for traits in others)
+    ]
+
+
+def _traits(series: Series) -> dict[str, str]:
+    params = {f"param {name}": f"{name}={param_text(each)}" for name, each in series.params.items()}
+    return {"hardware": series.hardware, "benchmark": series.benchmark, **params}

@@ -1,0 +1,117 @@
+"""Findings that need no plugin: from the environment, from checks and from diagnostic series."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+
+from stepwatch.db.runs import Run
+from stepwatch.history.differences import MOVED, CheckRow, EnvironmentChange, Row
+from stepwatch.sdk import counted, format_change, format_value, median, shorten
+
+ENVIRONMENT = "environment"
+# With too few runs to see it vary, only a fact's name tells that it differs in every run.
+_PER_RUN_NAME = re.compile(
+    r"(?:^|[^a-z])(?:job|run|build|pipeline|task|request)[^a-z]?(?:id|number|name|url)?$"
+    r"|(?:^|[^a-z])(?:uuid|pid|date|time|timestamp|hosts?|hostname|nodelist|port)$"
+)
+_MOST_OF_A_KIND = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A finding, with the format that it came from. `strength`, from 0 to 1, ranks it."""
+
+    format: str
+    text: str
+    place: str = ""
+    strength: float = 0.5
+
+
+def from_environment(
+    changes: Sequence[EnvironmentChange], earlier: Sequence[Run], later: Sequence[Run]
+) -> Iterator[Evidence]:
+    """Name the facts that changed, but for those that differ in most runs, such as a job id.
+
+    `earlier` ends with the base; `later` follows the head.
+    """
+    for change in changes:
+        flips = [
+            one.environment.get(change.key) != other.environment.get(change.key)
+            for stretch in (earlier, later)
+            for one, other in pairwise(stretch)
+        ]
+        if len(flips) < 3 and _PER_RUN_NAME.search(change.key.lower()):
+            continue
+        if flips and sum(flips) >= len(flips) / 2:
+            continue
+        base, head = _differing_parts(change.base or "", change.head or "")
+        if change.base is None:
+            text, strength = f"{change.key} is now recorded, as {head}.", 0.5
+        elif change.head is None:
+            text, strength = f"{change.key} is no longer recorded; it was {base}.", 0.45
+        else:
+            text, strength = f"{change.key} changed: {base} → {head}.", 0.8
+        went_back = any(run.environment.get(change.key) == change.base for run in later[:2])
+        steadiness = 1 - sum(flips) / len(flips) if flips else 0.9
+        yield Evidence(ENVIRONMENT, text, "", strength * steadiness * (0.6 if went_back else 1))
+
+
+def _differing_parts(base: str, head: str) -> tuple[str, str]:
+    """Return two values for a sentence. Of long lists of flags, only those that differ."""
+    if max(len(base), len(head)) > 60:
+        old, new = base.split(), head.split()
+        gone = " ".join(word for word in old if word not in new)
+        come = " ".join(word for word in new if word not in old)
+        if (gone or come) and set(old) & set(new):
+            base, head = f"… {gone}".strip(), f"… {come}".strip()
+    return shorten(base, 100), shorten(head, 100)
+
+
+def from_checks(rows: Sequence[CheckRow]) -> Iterator[Evidence]:
+    """Name the checks that began to fail: one finding for each name."""
+    grouped: dict[tuple[str, str], list[CheckRow]] = {}
+    for row in rows:
+        if row.is_newly_failing:
+            grouped.setdefault((row.check.format, row.check.name), []).append(row)
+    for (format, _), (first, *others) in list(grouped.items())[:_MOST_OF_A_KIND]:
+        line = f" at line {first.line}" if first.line else ""
+        more = f", with {len(others)} more of that name" if others else ""
+        detail = shorten(" ".join(first.detail.split()), 160).rstrip(".")
+        text = f"The check {shorten(first.check.label, 160)} now fails{line}{more}"
+        yield Evidence(format, f"{text}: {detail}." if detail else f"{text}.", "", 0.7)
+
+
+def from_diagnostics(rows: Sequence[Row], later: Mapping[int, Sequence[float]]) -> list[Evidence]:
+    """Name the diagnostic series that moved and, as far as `later` shows, stayed moved."""
+    grouped: dict[tuple[str, str, str], list[Row]] = {}
+    for row in rows:
+        of = row.series
+        if of.role == "diagnostic" and row.verdict in MOVED and _lasts(row, later.get(of.id, ())):
+            grouped.setdefault((of.format, of.benchmark, of.metric), []).append(row)
+    found = []
+    for first, *others in grouped.values():
+        more = f"; {counted(len(others), 'other series', 'other series')} of it moved too"
+        text = f"{describe_move(first)}{more if others else ''}."
+        # Something that got worse is a likelier cause than something that merely differs.
+        size = 1.0 if first.change is None else min(1.0, abs(first.change))
+        strength = (0.45 if first.verdict == "regression" else 0.3) + 0.1 * size
+        found.append(Evidence(first.series.format, text, "", strength))
+    return sorted(found, key=attrgetter("strength"), reverse=True)[:_MOST_OF_A_KIND]
+
+
+def _lasts(row: Row, later: Sequence[float]) -> bool:
+    if not later or row.base is None or row.head is None:
+        return True
+    level = median([row.head, *later[:2]])
+    return abs(level - row.head) < abs(level - row.base) or (level > row.head) == (
+        row.head > row.base
+    )
+
+
+def describe_move(row: Row) -> str:
+    """Write `step_time went from 100 ms to 110 ms (+10.0%)` for a row that has both values."""
+    base, head = (format_value(value or 0, row.series.unit) for value in (row.base, row.head))
+    change = "" if row.change is None else f" ({format_change(row.change)})"
+    return f"{shorten(row.series.label, 160)} went from {base} to {head}{change}"

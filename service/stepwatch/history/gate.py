@@ -1,0 +1,142 @@
+"""The gate: one run against the noise of the main branch, at or before its merge base."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from stepwatch.analysis.verdicts import judge_value
+from stepwatch.context import Context
+from stepwatch.db import neighbours, points, projects, runs, uploads
+from stepwatch.db.neighbours import Order
+from stepwatch.db.points import RunValue
+from stepwatch.db.runs import MAIN, Run
+from stepwatch.db.store import Tx
+from stepwatch.history.differences import CheckRow, Row, check_rows
+from stepwatch.history.explanation import explain
+from stepwatch.history.findings import Evidence
+from stepwatch.sdk import counted
+
+GateVerdict = Literal["pass", "fail", "inconclusive"]
+
+BASELINE_POINTS = 100
+# A series that is this much worse, yet cannot be judged, keeps the run from passing.
+SUSPECT_CHANGE = 0.05
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The verdict on a run. In `rows`, a headline series' `base` is its level on the main branch.
+
+    `baseline` is the last main-branch run that was used, and `baseline_note` says why that one.
+    """
+
+    run: Run
+    verdict: GateVerdict
+    summary: str
+    baseline: Run | None
+    baseline_note: str
+    rows: list[Row]
+    failed_checks: list[CheckRow]
+    findings: list[Evidence]
+    unread: list[str]
+
+
+def gate(ctx: Context, project_name: str, key: str) -> Gate:
+    """Judge a run series by series. A failed check fails it; comparing nothing never passes."""
+    with ctx.store.read() as tx:
+        project = projects.get(tx, project_name)
+        run = runs.get(tx, project, key)
+        place, reason = _cut_off(tx, run)
+        earlier = [each for each in neighbours.before(tx, run, 2, place) if each.id != run.id]
+        baseline = earlier[-1] if earlier else None
+        rows = _rows(tx, run, baseline, place)
+        failed = [row for row in check_rows(tx, baseline, run)[0] if row.head == "fail"]
+        unread = [name for upload in uploads.of_run(tx, run.id) for name in upload.unread]
+    verdict, summary = _decide(rows, failed)
+    if baseline:
+        commit = f" (commit {baseline.commit[:12]})" if baseline.commit else ""
+        note = f"The baseline is the main branch up to the run {baseline.key}{commit}, {reason}."
+    else:
+        note = f"The main branch has no run of {run.suite} on {run.hardware} to compare with."
+    findings = explain(ctx, baseline, run).findings if baseline and verdict != "pass" else []
+    return Gate(run, verdict, summary, baseline, note, rows, failed, findings, unread)
+
+
+def _just_after(at: datetime) -> Order:
+    return at + timedelta(microseconds=1), at, ""
+
+
+def _cut_off(tx: Tx, run: Run) -> tuple[Order, str]:
+    """Return the place in history before which the baseline lies, and the reason in words."""
+    base = run.base_commit
+    if not base:
+        unknown = "" if run.lane == MAIN else "; the run names no merge base"
+        return run.order, f"the last before this one{unknown}"
+    known = [each for each in neighbours.at_commit(tx, run.project_id, base) if each.id != run.id]
+    alike = [each for each in known if (each.suite, each.hardware) == (run.suite, run.hardware)]
+    if alike:
+        return _just_after(alike[-1].at), "which is the merge base"
+    before_base = f"the last before the merge base {base[:12]}"
+    if known:
+        return _just_after(known[-1].at), before_base
+    if run.detected.get("base_commit") == base and "base_commit_time" in run.detected:
+        return _just_after(datetime.fromisoformat(run.detected["base_commit_time"])), before_base
+    return run.order, f"the last before this one; no run is known of the merge base {base[:12]}"
+
+
+def _is_gated(value: RunValue) -> bool:
+    return value.series.role == "headline" and value.series.better != "neither"
+
+
+def _rows(tx: Tx, run: Run, baseline: Run | None, place: Order) -> list[Row]:
+    values = [each for each in points.of_run(tx, run.id) if _is_gated(each)]
+    rows = []
+    for series, value, *_ in values:
+        history = neighbours.series_before(tx, series.id, run, place, BASELINE_POINTS)
+        judged = judge_value(
+            history,
+            value,
+            better=series.better,
+            min_change=series.min_change,
+            series_count=len(values),
+            is_count=series.is_count,
+        )
+        verdict = judged.verdict if history else "new"
+        rows.append(Row(series, judged.level, value, judged.change, verdict, judged.score))
+    present = {each.series.id for each in values}
+    rows += [
+        Row(each.series, each.value, None, None, "missing")
+        for each in (points.of_run(tx, baseline.id) if baseline else ())
+        if _is_gated(each) and each.series.id not in present
+    ]
+    return sorted(rows, key=lambda row: row.significance)
+
+
+def _is_suspect(row: Row) -> bool:
+    if row.verdict != "inconclusive" or row.base is None or row.head is None:
+        return False
+    is_worse = row.head != row.base and (row.head > row.base) == (row.series.better == "lower")
+    return is_worse and (row.change is None or abs(row.change) >= SUSPECT_CHANGE)
+
+
+def _decide(rows: Sequence[Row], failed: Sequence[CheckRow]) -> tuple[GateVerdict, str]:
+    judged = sum(row.verdict in ("regression", "improvement", "unchanged") for row in rows)
+    regressions = sum(row.verdict == "regression" for row in rows)
+    coverage = f"Judged {judged:,} of {len(rows):,} headline series."
+    faults = [
+        counted(count, noun)
+        for count, noun in ((regressions, "regression"), (len(failed), "failed check"))
+        if count
+    ]
+    if faults:
+        return "fail", f"Fail: {' and '.join(faults)}. {coverage}"
+    if not judged:
+        return "inconclusive", (
+            f"Inconclusive: nothing could be compared. {coverage} A series needs a direction, "
+            "and about five runs on the main branch."
+        )
+    if suspects := sum(map(_is_suspect, rows)):
+        count = counted(suspects, "series looks", "series look")
+        return "inconclusive", f"Inconclusive: {count} worse, but may be noise. {coverage}"
+    return "pass", f"Pass: no regression and no failed check. {coverage}"
