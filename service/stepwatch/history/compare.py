@@ -47,7 +47,7 @@ def _summary(rows: Sequence[Row], compared: int, failing: int) -> str:
     if not compared:
         return ", ".join(["The runs have no series in common", *checks]) + "."
     headlines = [row for row in rows if row.series.role == "headline"]
-    counts = Counter(row.verdict for row in headlines or rows)
+    counts: Counter[str] = Counter(row.verdict for row in headlines or rows)
     parts = [
         counted(counts[verdict], noun, plural)
         for verdict, noun, plural in (
