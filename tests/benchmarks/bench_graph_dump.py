@@ -17,7 +17,9 @@ from tests.benchmarks.measure import cost_of_parse
 STORY = Path(__file__).parents[1] / "fixtures" / "xla-story" / "after" / "graphs.txt.0"
 MAX_PEAK_MB = 300
 MAX_SLOWDOWN = 1.5
-LAYERS = 20
+# Three times the cut graph is about the size of the story's whole one. Smaller graphs are more
+# graphs per megabyte, which is harder on memory.
+LAYERS = 3
 
 
 def template():

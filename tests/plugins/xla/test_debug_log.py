@@ -51,6 +51,11 @@ def test_launcher_prefixes_change_nothing(prefix):
     assert (report.measurements, report.checks) == (plain.measurements, plain.checks)
 
 
+def test_no_break_spaces_change_nothing():
+    pasted = REAL.read_text().replace("  ", "\xa0\xa0").replace("Graph ", "Graph\xa0")
+    assert parsed(pasted).measurements == parsed(REAL.read_text()).measurements
+
+
 def test_interleaved_hosts_are_added_up_but_judged_apart():
     lines = [f"{host}: {line}" for line in steps(2).splitlines() for host in range(4)]
     report = parsed("\n".join(lines))

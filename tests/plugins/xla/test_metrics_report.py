@@ -76,9 +76,10 @@ def test_real_report():
         lambda text: prefixed("2026-01-02 10:00:00 INFO ", text.splitlines()),
         lambda text: text.replace("; 50%", ";\n50%"),
         lambda text: text.replace("\n", "\n\n"),
+        lambda text: text.replace("Metric: ", "Metric:\xa0"),
         lambda text: text.replace("Accumulator", "Counter").replace("DeviceTime", "ServerTime"),
     ],
-    ids=["launcher", "logger", "wrapped", "double spaced", "old names"],
+    ids=["launcher", "logger", "wrapped", "double spaced", "no-break spaces", "old names"],
 )
 def test_other_spellings_change_nothing(rewrite):
     assert parsed(rewrite(REAL.read_text())).measurements == parsed(REAL.read_text()).measurements

@@ -23,7 +23,7 @@ from stepwatch_plugins.xla.frames import (
     site_of,
     stack_text,
 )
-from stepwatch_plugins.xla.launchers import split_process
+from stepwatch_plugins.xla.launchers import plain_spaces, split_process
 
 HOST_CALL = "host_call"
 _POST = "post"
@@ -46,7 +46,7 @@ def read_log(file: InputFile, tally: Tally) -> None:
     """Add a file's blocks, profiler lines and summaries to the tally."""
     readers: dict[str, _ProcessReader] = {}
     in_summary: set[str] = set()
-    for block in file.blocks():
+    for block in map(plain_spaces, file.blocks()):
         if not in_summary and not _has_marker(block):
             continue
         for line in block.split("\n"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from stepwatch.sdk import InputFile
-from stepwatch_plugins.xla.launchers import split_process
+from stepwatch_plugins.xla.launchers import plain_spaces, split_process
 from stepwatch_plugins.xla.metrics_report.values import Value, parse_value
 
 _FIELD = re.compile(
@@ -169,7 +169,7 @@ def _without_repeats(run: list[Entry]) -> Iterator[dict[tuple[bool, str], Entry]
 
 
 def _feed(file: InputFile, processes: dict[str, ProcessReports]) -> Iterator[ProcessReports]:
-    for number, line in enumerate(file.lines()):
+    for number, line in enumerate(map(plain_spaces, file.lines())):
         if not processes and "Metric: " not in line and "Counter: " not in line:
             continue
         label, text = split_process(line)
