@@ -47,7 +47,10 @@ def test_counts_agree_with_each_runner(name, counts, total_s):
 
 def test_failures_carry_their_first_message_or_their_output():
     assert "between 0.5312 and 0.5" in checks(fixture("gtest"))["Fp16::MatchesFp32"].detail
-    assert "[ FAILED ] Fp16.MatchesFp32" in checks(fixture("ctest"))["fp16"].detail
+    quoted = checks(fixture("ctest"))["fp16"].detail
+    assert quoted.startswith("its output says: parity_test.cc:5: Failure The difference between")
+    silent = parsed(case("a", "<failure/><system-out>step 1\nstep 2</system-out>"))
+    assert checks(silent)["parity::a"].detail == "its output ends: step 1 step 2"
     assert checks(parsed(case("a", "<failure>in text</failure>")))["parity::a"].detail == "in text"
 
 

@@ -217,7 +217,7 @@ def test_explain_names_a_newly_failing_check_and_another_dtype():
     texts = [found.text for found in findings_of(FORMAT, off_by(0.001), off_by(-0.5, "f2"))]
     assert texts[0] == (
         "all_close of output now fails: 1 of 2 elements outside rtol 0, atol 0.01; "
-        "worst [0, 0]: 0.5 for 1"
+        "worst [0, 0]: 0.5 instead of 1"
     )
     assert "The candidate's dtype changed from float64 to float16 for output." in texts
     assert not any("within tolerance" in text for text in texts)

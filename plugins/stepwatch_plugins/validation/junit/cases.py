@@ -12,6 +12,7 @@ from stepwatch.sdk import Claim, InputFile, Status, UnreadableFile, finite_numbe
 MAX_TEXT_CHARS = 4000
 _ROOTS = ("testsuites", "testsuite")
 _COMMENT_OR_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]{1,50}:)?([\w.-]{1,50})", re.DOTALL)
+_FAULT_WORD = re.compile(r"(?i:\b(?:failure|failed|fatal|error)\b)|[a-z](?:Error|Exception)\b")
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+\.\d+")
 # CTest writes tests that it could not start as skipped, yet counts them as failed.
 _NOT_STARTED = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
@@ -144,7 +145,14 @@ def _settle_texts(case: Case) -> None:
     if case.status != "fail":
         case.message, case.text = case.message or text, ""
     else:
-        ending = " ".join(output.split())[-150:]
-        case.message = case.message or text or (ending and f"its output ends: {ending}")
+        case.message = case.message or text or _excerpt(output)
         case.text = text or output
     case.output = ""
+
+
+def _excerpt(output: str) -> str:
+    """Quote output from its first line that speaks of a fault, or else its end."""
+    if fault := _FAULT_WORD.search(output):
+        words = output[output.rfind("\n", 0, fault.start()) + 1 :].split()
+        return f"its output says: {shorten(' '.join(words), 200)}"
+    return output and f"its output ends: {' '.join(output.split())[-150:]}"

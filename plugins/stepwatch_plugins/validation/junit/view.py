@@ -59,7 +59,9 @@ def _tables(report: Report) -> Iterator[Block]:
     slowest = [[test, format_value(took, "s")] for test, took in report.detail["slowest"] if took]
     if slowest:
         yield Table(("Test", "Time"), slowest, "Slowest tests")
-    skipped = [[test, check.detail] for test, check in checks.items() if check.status == "skip"]
+    skipped = [
+        [test, check.detail or None] for test, check in checks.items() if check.status == "skip"
+    ]
     if skipped:
         table = Table(("Test", "Reason"), skipped)
         yield Section(f"Skipped tests ({len(skipped):,})", [table], collapsed=len(skipped) > 10)

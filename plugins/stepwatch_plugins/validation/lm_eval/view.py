@@ -97,6 +97,7 @@ def _bars(scores: Sequence[Score], tasks: TaskFacts) -> Figure:
         "yaxis": {
             "tickvals": bars["y"],
             "ticktext": labels,
+            "ticklabelstandoff": 6,
             "range": [len(shown) - 0.5, -0.5],
             "automargin": True,
             "showgrid": False,
@@ -130,4 +131,6 @@ def _table(scores: Sequence[Score], tasks: TaskFacts) -> Table:
         for score in scores
     ]
     columns = ("Task", "Metric", "Score", "Standard error", "Better", "Shots", "Questions")
+    if all(row[-1] is None for row in rows):
+        return Table(columns[:-1], [row[:-1] for row in rows], "All scores")
     return Table(columns, rows, "All scores")

@@ -86,7 +86,7 @@ class Comparison:
         advice = " (defaults; see the options rtol and atol)" if self._has_defaults else ""
         return (
             f"{close.mismatches:,} of {counted(close.elements, 'element')} outside {limits}"
-            f"{advice}; worst {index}: {candidate} for {reference}"
+            f"{advice}; worst {index}: {candidate} instead of {reference}"
         )
 
     def _new_nonfinite(self, close: Closeness) -> str:
