@@ -10,7 +10,8 @@ Indexes = NDArray[np.intp]
 
 # Points compared before and after each place. The uneven pairs find the ends of a short stretch.
 _WINDOWS = np.array([(4, 4), (8, 8), (16, 16), (40, 40), (24, 3), (24, 6), (4, 24)])
-_MIN_T = 3.4
+# The t that each pair must reach: among few points, chance makes a large one more easily.
+_MIN_T = np.array([5.5, 4.2, 3.4, 3.2, 3.9, 3.8, 3.9])[:, None]
 _BLOCK = 400
 _MARGIN = 48
 
@@ -54,7 +55,7 @@ def _peaks(values: Floats) -> list[int]:
     scatter = squares[stops] - squares[starts] - left * left_mean - right * right_mean
     strength = (right_mean - left_mean) ** 2 * weights / np.maximum(scatter, 1e-3)
     best = strength.max(axis=0)
-    above = np.flatnonzero(best > _MIN_T**2).tolist()
+    above = np.flatnonzero(best > 1).tolist()
     heights = best.tolist()
     return [at + 1 for at in above if heights[at] >= max(heights[max(0, at - 2) : at + 3])]
 
@@ -66,4 +67,4 @@ def _layout(length: int) -> tuple[Indexes, Indexes, Floats, Floats, Floats]:
     stops = np.minimum(places + _WINDOWS[:, 1:], length)
     lefts, rights = (places - starts).astype(float), (stops - places).astype(float)
     weights = (lefts + rights - 2) * lefts * rights / (lefts + rights)
-    return starts, stops, lefts, rights, weights * (lefts >= 3) * (rights >= 3)
+    return starts, stops, lefts, rights, weights * (lefts >= 3) * (rights >= 3) / _MIN_T**2

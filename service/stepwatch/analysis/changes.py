@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from stepwatch.analysis.candidates import Floats, find_candidates
+from stepwatch.analysis.candidates import Floats
 from stepwatch.analysis.contrast import MAX_SCORE, REACH, Contrast
 from stepwatch.analysis.drifts import Ramp, fit_ramp
 from stepwatch.analysis.exact import exact_steps
-from stepwatch.analysis.robust import in_units, median, unit_of
-from stepwatch.analysis.steps import MIN_RUNS, confirm_steps, contrast_at
+from stepwatch.analysis.robust import LARGEST, in_units, median, unit_of
+from stepwatch.analysis.steps import MIN_RUNS, contrast_at, find_steps
 
 # Estimates of one change from different nights lie within this many runs of each other.
 SAME_CHANGE_RUNS = 5
@@ -55,7 +55,7 @@ def detect_changes(values: Sequence[float]) -> list[Change]:
     origin = exact[-1] if exact else 0
     steps = []
     if len(points) - origin >= 2 * MIN_RUNS:
-        found = confirm_steps(scaled[origin:], find_candidates(array[origin:]))
+        found = find_steps(scaled[origin:], array[origin:])
         steps = [origin + index for index in found]
     bounds = [0, *exact, *steps, len(points)]
     changes = [
@@ -92,8 +92,10 @@ def _describe(
 
 def _step(points: list[float], place: tuple[int, int, int], found: Contrast, unit: float) -> Change:
     start, index, stop = place
-    before = median(points[max(start, index - REACH) : index])
-    after = median(points[index : min(stop, index + REACH)])
+    before, after = _finite(found.before * unit), _finite(found.after * unit)
+    if max(abs(found.before), abs(found.after)) > LARGEST / 2:
+        before = median(points[max(start, index - REACH) : index])
+        after = median(points[index : min(stop, index + REACH)])
     noise = _finite(found.noise * unit)
     return Change(index, before, after, "step", index, noise, found.score, False, start, stop)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
+from stepwatch.analysis.modes import mode_shift
 from stepwatch.analysis.robust import (
     ROUNDING,
     clipped,
@@ -20,6 +21,7 @@ REACH = 40
 # Points a side that are searched for earlier visits to the other level.
 MEMORY = 100
 MAX_SCORE = 40.0
+MIN_MODE_SCORE = 5.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,40 +42,63 @@ class Contrast:
     points_before: int
     points_after: int
 
+    @property
+    def clarity(self) -> float:
+        """The gap in units of the noise."""
+        return abs(self.after - self.before) / self.noise if self.noise else math.inf
+
 
 def contrast(earlier: Sequence[float], later: Sequence[float]) -> Contrast:
     """Compare two stretches of at least two points each, given in units of their typical value."""
     left, right = earlier[-REACH:], later[:REACH]
-    before, after = median(left), median(right)
-    residuals = [value - before for value in left] + [value - after for value in right]
-    limit = outlier_limit(residuals)
-    noise, score = _score(clipped(residuals, limit), len(left), after - before)
+    before, after, errors = _levels(left, right)
+    scatter = sum_of_squares(errors)
+    noise = math.sqrt(scatter / (len(errors) - 2))
+    modes = mode_shift(left, right) if abs(after - before) < 3 * noise else None
+    if modes and modes.score > MIN_MODE_SCORE:
+        # A centre moves between the modes as their shares vary, so both levels follow one mode.
+        before = min(modes.before, key=lambda centre: abs(centre - before))
+        after, score = before + modes.shift, min(modes.score, MAX_SCORE)
+        return Contrast(before, after, modes.noise, score, 1.0, 0.0, len(left), len(right))
+
+    if abs(after - before) <= ROUNDING * abs(before):
+        score = 0.0
+    elif not noise:
+        score = MAX_SCORE
+    else:
+        memory = _memory(errors, scatter)
+        variance = _variance_of_mean(len(left), memory) + _variance_of_mean(len(right), memory)
+        t = (after - before) / noise / math.sqrt(variance)
+        score = min(normal_score(t, len(errors) - 2), MAX_SCORE)
     if len(later) <= len(earlier):
         chance = _streak_chance(earlier[-MEMORY:], right, before, after)
     else:
         chance = _streak_chance(later[:MEMORY], left, after, before)
-    if abs(after - before) <= ROUNDING * abs(before):
-        score = 0.0
     order = _order(left, right) if after > before else _order(right, left)
     return Contrast(before, after, noise, score, order, chance, len(left), len(right))
 
 
-def _score(residuals: list[float], split: int, gap: float) -> tuple[float, float]:
-    """Return the noise, and the gap's score by least squares with first-order memory."""
-    count, rest = len(residuals), len(residuals) - split
-    left_mean, right_mean = sum(residuals[:split]) / split, sum(residuals[split:]) / rest
+def _levels(left: Sequence[float], right: Sequence[float]) -> tuple[float, float, list[float]]:
+    """Return each side's mean and all the errors, once outliers are pulled in to the medians."""
+    split = len(left)
+    before, after = median(left), median(right)
+    residuals = [value - before for value in left] + [value - after for value in right]
+    residuals = clipped(residuals, outlier_limit(residuals))
+    left_mean, right_mean = sum(residuals[:split]) / split, sum(residuals[split:]) / len(right)
     errors = [value - left_mean for value in residuals[:split]]
     errors += [value - right_mean for value in residuals[split:]]
-    scatter = sum_of_squares(errors)
-    if not scatter:
-        return 0.0, MAX_SCORE
-    noise = math.sqrt(scatter / (count - 2))
-    memory = sum(map(mul, errors, errors[1:])) / scatter + 2 / count
+    return before + left_mean, after + right_mean, errors
+
+
+def _memory(errors: list[float], scatter: float) -> float:
+    """Estimate how much of its error a run hands on to the next."""
+    count = len(errors)
+    # Taking the two means out lowers each correlation by about 2 / count.
+    lags = [sum(map(mul, errors, errors[lag:])) / scatter + 2 / count for lag in range(1, 6)]
+    # Machines also wander slowly under their scatter, which shows only in the sum of the lags.
+    memory = max(lags[0], sum(lags) / (1 + abs(sum(lags))))
     # A short series says little about its memory, so the estimate is drawn towards none.
-    memory = min(max(memory * count / (count + 10), 0.0), 0.7)
-    variance = _variance_of_mean(split, memory) + _variance_of_mean(rest, memory)
-    t = (gap + right_mean - left_mean) / (noise * math.sqrt(variance))
-    return noise, min(normal_score(t, count - 2), MAX_SCORE)
+    return min(max(memory * count / (count + 10), 0.0), 0.7)
 
 
 def _variance_of_mean(count: int, memory: float) -> float:

@@ -7,11 +7,15 @@ import numpy as np
 
 from stepwatch.analysis.candidates import Floats, without_spikes
 from stepwatch.analysis.contrast import REACH
+from stepwatch.analysis.robust import median
 
 MIN_RAMP_RUNS = 12
 _GRID = 24
-# In units of the noise's variance: what each further step must explain to be believed.
-_STEP_PRICE = 8.0
+# In units of the mean error: what each further step must explain to be believed.
+_STEP_PRICE = 5.0
+_MIN_RISE = 3.0
+_MAX_MEMORY = 0.4
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,22 +41,34 @@ def fit_ramp(values: Floats, start: int, steps: list[int], stop: int) -> Ramp | 
     points = without_spikes(values[first:last])
     offset = points.mean()
     points -= offset
-    bounds = [0, *(step - first for step in steps), len(points)]
-    stairs = sum(float(points[a:b].var()) * (b - a) for a, b in pairwise(bounds))
     begin, end = _best_corners(points)
     if end - begin < MIN_RAMP_RUNS:
         return None
     shape = np.clip((np.arange(len(points)) - begin) / (end - begin), 0, 1)
     centred = shape - shape.mean()
     rise = float(centred @ points / (centred @ centred))
-    scatter = float(np.sum((points - rise * centred) ** 2))
-    variance = min(scatter, stairs) / len(points)
-    if not rise or scatter >= stairs + (len(steps) - 1.75) * _STEP_PRICE * variance:
+    errors = points - rise * centred
+    noise = float(errors.std())
+    if abs(rise) <= _MIN_RISE * noise:
+        return None
+    # Errors that wander are levels which the ramp has smoothed over.
+    if (
+        float(errors[1:] @ errors[:-1])
+        > _MAX_MEMORY * float(errors @ errors) + _NEGLIGIBLE * rise**2
+    ):
+        return None
+    bounds = [0, *(step - first for step in steps), len(points)]
+    stairs = sum(_distance(points[a:b]) for a, b in pairwise(bounds))
+    ramp = _distance(errors)
+    if ramp >= stairs + (len(steps) - 2) * _STEP_PRICE * min(ramp, stairs) / len(points):
         return None
     before = float(offset - rise * shape.mean())
-    noise = (scatter / (len(points) - 4)) ** 0.5
     visible = begin + 1 + int((end - begin) * min(0.5, 1.5 * noise / abs(rise)))
     return Ramp(first + begin, first + visible, first + end, before, before + rise, noise)
+
+
+def _distance(points: Floats) -> float:
+    return float(np.abs(points - median(points.tolist())).sum())
 
 
 def _best_corners(points: Floats) -> tuple[int, int]:

@@ -7,13 +7,15 @@ tested every night, so a message needs more evidence than `detect_changes` asks 
 import math
 from collections.abc import Sequence
 
-from stepwatch.analysis.changes import Change
-from stepwatch.analysis.contrast import MEMORY, contrast
+from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
+from stepwatch.analysis.contrast import MEMORY, Contrast
 from stepwatch.analysis.robust import in_units, median, relative_size, unit_of
+from stepwatch.analysis.steps import MIN_RUNS, contrast_at, find_plain_step
 
 DEFAULT_MIN_CHANGE = 0.01
 # A generous bound on the share of quiet series that show a change within five runs of any run.
 _CHANCE_SHARE = 0.005
+_LASTING_RUNS = 25
 
 
 def is_worth_a_message(
@@ -55,17 +57,40 @@ def is_unlikely_to_be_noise(
     """Is the evidence strong enough for a service that tests hundreds of series a night?"""
     if change.exact and is_count:
         return True
-    earlier = list(map(float, values[max(change.start, change.index - MEMORY) : change.index]))
-    later = list(map(float, values[change.index : min(change.stop, change.index + MEMORY)]))
-    if min(len(earlier), len(later)) < 3:
+    if min(change.index - change.start, change.stop - change.index) < MIN_RUNS:
         return False
-    unit = unit_of(earlier + later)
-    found = contrast(in_units(earlier, unit), in_units(later, unit))
-    score = change.score if change.kind == "drift" else found.score
     if is_corroborated(companions, suite_size):
-        return score >= 3.7
-    size = relative_size(change.before, change.after)
-    return len(earlier) + len(later) >= 14 and score >= (3.8 if size >= 0.06 else 5.3)
+        return True
+    if change.kind == "drift":
+        is_tall = abs(change.after - change.before) >= 4 * change.noise
+        if is_tall and change.stop - change.index >= _LASTING_RUNS:
+            return True
+    first = max(0, change.index - MEMORY)
+    points = list(map(float, values[first : change.index + MEMORY]))
+    points = in_units(points, unit_of(points))
+    start, index = max(0, change.start - first), change.index - first
+    if _stands_alone(contrast_at(points, start, index, change.stop - first)):
+        return True
+    is_newest = change.stop == len(values) and change.stop - change.index <= SAME_CHANGE_RUNS + 1
+    return is_newest and find_plain_step(points, start) is not None
+
+
+def _stands_alone(found: Contrast) -> bool:
+    """Is this convincing with no other series to back it? Three odd runs in a row never are."""
+    if found.points_after < 4:
+        return False
+    if found.points_after >= _LASTING_RUNS and found.points_before >= 8 and found.score >= 6.5:
+        return True
+    if found.order < 0.98:
+        return False
+    # A short history may not have shown its second mode yet, or the tick of its last digit.
+    gap, level = abs(found.after - found.before), abs(found.before)
+    is_huge = gap * min(found.points_before, 10) >= 80 * max(found.noise, 0.005 * level)
+    if found.points_before < 14:
+        return found.points_before >= 5 and is_huge
+    if gap < 0.035 * level:
+        return found.score >= 6.5
+    return found.score >= (4.2 if found.noise <= 0.015 * level else 5.2)
 
 
 def is_corroborated(companions: int, suite_size: int) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 # In units of the typical value. Squares of this, and their sums, are still finite.
-_LARGEST = 1e100
+LARGEST = 1e100
 # Closer than this, as a fraction, two values differ only by floating-point rounding.
 ROUNDING = 1e-12
 
@@ -43,8 +43,8 @@ def unit_of(values: Sequence[float]) -> float:
 def in_units(values: Sequence[float], unit: float) -> list[float]:
     """Divide by `unit`, holding the results where their squares cannot overflow."""
     scaled = [value / unit for value in values]
-    if scaled and (max(scaled) > _LARGEST or min(scaled) < -_LARGEST):
-        return clipped(scaled, _LARGEST)
+    if scaled and (max(scaled) > LARGEST or min(scaled) < -LARGEST):
+        return clipped(scaled, LARGEST)
     return scaled
 
 
@@ -69,5 +69,5 @@ def sum_of_squares(values: Sequence[float]) -> float:
 
 def normal_score(t: float, freedom: float) -> float:
     """Return the normal deviate that is as unlikely as Student's `t` (Wallace, 1959)."""
-    t = min(abs(t), _LARGEST)
+    t = min(abs(t), LARGEST)
     return (8 * freedom + 1) / (8 * freedom + 3) * math.sqrt(freedom * math.log1p(t * t / freedom))

@@ -28,8 +28,9 @@ __all__ = ["Judgement", "Verdict", "judge_pair", "judge_value", "relative_change
 
 Verdict = Literal["regression", "improvement", "changed", "unchanged", "inconclusive"]
 
-# The share of unchanged runs in which some series may be called a regression.
-FALSE_ALARM_RATE = 0.01
+# The share of unchanged runs in which some series may be called a regression. Setting outliers
+# aside makes the noise look smaller than it is, so the true share is about twice this.
+FALSE_ALARM_RATE = 0.004
 BASELINE_RUNS = 50
 # With fewer points than this, finding no difference proves nothing.
 SURE_RUNS = 5
@@ -159,7 +160,7 @@ def judge_pair(
     elif score >= _required_score(series_count):
         verdict = _direction(base, head, better)
     else:
-        is_doubtful = points < SURE_RUNS or (size >= _SUSPECT_SIZE and score > 2)
+        is_doubtful = points < SURE_RUNS or (size >= _SUSPECT_SIZE and (score > 2 or points < 10))
         verdict = "inconclusive" if is_doubtful else "unchanged"
     noise = min(spread.noise * unit, sys.float_info.max)
     return Judgement(verdict, base, noise, change, score, points)

@@ -1,0 +1,157 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stepwatch.analysis.changes import detect_changes, is_same_change
+from stepwatch.analysis.evidence import has_returned, is_worth_a_message
+from stepwatch.analysis.verdicts import judge_pair, judge_value
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def noisy(levels, noise=1.0, seed=0):
+    return (np.array(levels) + np.random.default_rng(seed).normal(0, noise, len(levels))).tolist()
+
+
+def indexes(values):
+    return [change.index for change in detect_changes(values)]
+
+
+@pytest.mark.parametrize("scale", [1, -1, 1e-300, 1.5e306])
+def test_step_is_found_at_any_scale(scale):
+    [change] = detect_changes([scale * value for value in noisy([100] * 50 + [110] * 30)])
+    assert (change.index, change.end, change.kind, change.exact) == (50, 50, "step", False)
+    assert change.before / scale == pytest.approx(100, abs=0.5)
+    assert change.after / scale == pytest.approx(110, abs=0.5)
+    assert change.noise / abs(scale) == pytest.approx(1, abs=0.25)
+
+
+def test_outliers_are_no_change_and_move_no_level():
+    values = noisy([100] * 60 + [106] * 40)
+    values[10], values[30], values[31], values[80] = 1e308, 300, 250, 0
+    [change] = detect_changes(values)
+    assert (change.index, round(change.before), round(change.after)) == (60, 100, 106)
+
+
+def test_quiet_series_are_quiet():
+    assert sum(len(indexes(noisy([100] * 200, seed=seed))) for seed in range(100)) <= 1
+
+
+def test_reverted_step_is_two_changes():
+    assert indexes(noisy([100] * 40 + [110] * 6 + [100] * 40)) == [40, 46]
+
+
+def test_small_step_beside_a_huge_one_is_found():
+    assert indexes(noisy([1e9] * 40 + [100] * 40 + [107] * 40)) == [40, 80]
+
+
+def test_step_smaller_than_the_gap_between_two_modes():
+    modes = 12 * (np.random.default_rng(1).random(120) < 0.4)
+    assert indexes(noisy(100 + modes)) == []
+    [change] = detect_changes(noisy(100 + modes + 6 * (np.arange(120) >= 60)))
+    assert abs(change.index - 60) <= 1
+    assert change.after - change.before == pytest.approx(6, abs=1)
+
+
+@pytest.mark.parametrize("noise", [0, 0.2, 1])
+def test_drift_is_one_change(noise):
+    [change] = detect_changes(noisy(np.interp(range(180), [50, 140], [100.5, 120.5]), noise))
+    assert change.kind == "drift"
+    assert 50 <= change.index <= 62 and abs(change.end - 140) <= 6
+    assert (change.before, change.after) == pytest.approx((100.5, 120.5), abs=1)
+
+
+def test_real_stairs_are_not_a_drift():
+    assert indexes(noisy(np.repeat([100, 108, 116, 124], 25))) == [25, 50, 75]
+
+
+def test_estimate_holds_as_the_window_slides():
+    values = noisy([100] * 200 + [106] * 150)
+    seen = set()
+    for first in range(50, 150, 7):
+        [change] = detect_changes(values[first : first + 200])
+        seen.add((first + change.index, change.before, change.after))
+        assert is_same_change(change, index=203 - first, end=203 - first, rose=True)
+        assert not is_same_change(change, index=203 - first, end=203 - first, rose=False)
+        assert not is_same_change(change, index=210 - first, end=210 - first, rose=True)
+    assert len(seen) == 1
+
+
+def test_long_history_keeps_every_step():
+    levels = 100 + 10 * (np.arange(10_000) // 400 % 2)
+    assert indexes(noisy(levels)) == list(range(400, 10_000, 400))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([4096] * 10 + [4097], [10]),
+        ([0] * 5 + [1], [5]),
+        ([7] * 10 + [8, 9], [10, 11]),
+        ([7] * 10 + [8] * 5 + [7] * 5, [10, 15]),
+        ([7] * 3 + [8], []),
+        ([0] * 20 + [1, 0], []),
+        ([0] * 20 + [1] + [0] * 20 + [1], []),
+        ([12300] * 10 + [12400], []),
+        ([12.3] * 10 + [12.4], []),
+        ([1e20] * 10 + [2e20], []),
+    ],
+)
+def test_exact_counts(values, expected):
+    changes = detect_changes(values)
+    assert [change.index for change in changes] == expected
+    assert all(change.exact for change in changes)
+
+
+@pytest.mark.parametrize(
+    ("values", "index"),
+    [
+        ([1.5] * 20 + [1.35] * 4, 20),
+        ([0] * 10 + [1] + [0] * 20 + [1] * 6, 31),
+        ([0.0] * 20 + noisy([5] * 10, 0.1), 20),
+    ],
+)
+def test_lasting_change_needs_no_noise_and_no_exactness(values, index):
+    [change] = detect_changes(values)
+    assert (change.index, change.exact) == (index, False)
+
+
+def test_rounding_error_is_no_change():
+    assert indexes([0.3] * 20 + [0.1 + 0.2] * 20) == []
+
+
+@pytest.mark.parametrize("length", range(6))
+def test_a_few_points_hold_no_change(length):
+    assert indexes([1, 1, 1, 1, 9][:length]) == []
+
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(
+    [0.0, 1.0, -1.0, 1.7e308, -1.7e308, 5e-324, 1e-170]
+)
+STRETCHES = st.lists(st.tuples(st.lists(NUMBERS, min_size=1, max_size=3), st.integers(1, 14)))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(STRETCHES, NUMBERS)
+def test_any_finite_series_gives_finite_ordered_answers(stretches, head):
+    values = [value for pattern, times in stretches for value in pattern * times]
+    changes = detect_changes(values)
+    assert [each.index for each in changes] == sorted({each.index for each in changes})
+    for each in changes:
+        assert 0 <= each.start < each.index <= each.end < each.stop <= len(values)
+        assert each.before != each.after
+        assert all(map(math.isfinite, (each.before, each.after, each.noise, each.score)))
+        assert is_worth_a_message(values, each) in (True, False)
+        levels = {"before": each.before, "after": each.after, "noise": each.noise}
+        assert not has_returned([each.after] * 12, **levels)
+        assert has_returned([each.before] * 12, **levels)
+    base = values[-1] if values else 0.0
+    for judged in (
+        judge_value(values, head, better="lower"),
+        judge_pair(base, head, better="lower", history=values, base_stddev=abs(head)),
+    ):
+        numbers = (judged.level, judged.noise, judged.change, judged.score)
+        assert all(number is None or math.isfinite(number) for number in numbers)

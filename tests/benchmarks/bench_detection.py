@@ -1,0 +1,154 @@
+"""Accuracy and cost of change detection, beside ruptures and Apache Otava.
+
+`python -m tests.benchmarks.bench_detection [PART...] [--seed N]`; docs/detection.md has the method.
+"""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import argparse
+import importlib
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from stepwatch.analysis.changes import detect_changes
+from stepwatch.analysis.verdicts import judge_pair
+from tests.benchmarks import detection_scoring as scoring
+from tests.benchmarks import detection_simulations as simulations
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+PEER_PACKAGES = ["ruptures==1.1.10", "apache-otava==0.8.0"]
+
+
+def shared_tool(name):
+    if not (SHARED / "tools" / f"{name}.py").exists():
+        print(f"NOT MEASURED: this part needs ../shared/tools/{name}.py, which is absent.")
+        return None
+    sys.dont_write_bytecode = True
+    sys.path.append(str(SHARED / "tools"))
+    return importlib.import_module(name)
+
+
+def install_peers(folder):
+    """Return the Python of a new environment that holds the peers, or None if that fails."""
+    uv = shutil.which("uv") or Path(sys.executable).with_name("uv")
+    python = Path(folder) / "bin" / "python"
+    try:
+        subprocess.run([uv, "venv", "-q", "--python", sys.executable, folder], check=True)
+        subprocess.run([uv, "pip", "install", "-q", "-p", python, *PEER_PACKAGES], check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"NOT MEASURED: the peers could not be installed ({error}).")
+        return None
+    return python
+
+
+def predict(detector, python, mode, series):
+    if detector == "stepwatch":
+        return scoring.predict(lambda v: [c.index for c in detect_changes(v)], mode, series)
+    command = [python, "-W", "ignore", scoring.__file__, detector, mode]
+    return json.loads(subprocess.check_output(command, input=json.dumps(series), text=True))
+
+
+def accuracy(seed):
+    scorer = shared_tool("score_detection")
+    generator = scorer and shared_tool("synthetic_series")
+    if not generator:
+        return
+    real = scorer.read_records(SHARED / "detection" / "accelerator.jsonl")
+    cuda = [name for name, each in real.items() if each["family"] == "cuda-jl"][::9]
+    sample = {k: v for k, v in real.items() if v["family"] == "reactant-jl" or k in cuda}
+
+    def synthetic(per_family):
+        return {each["id"]: each for each in generator.generate(seed, per_family)}
+
+    everyone = ["stepwatch", *scoring.PEERS]
+    # Replaying the full sets would take the peers many minutes.
+    jobs = [
+        ("whole", "accelerator*", real, everyone),
+        ("whole", "synthetic", synthetic(20), everyone),
+        ("replay", "accelerator sample*", sample, everyone),
+        ("replay", "synthetic sample", synthetic(3), everyone),
+        ("replay", "accelerator*", real, ["stepwatch"]),
+        ("replay", "synthetic", synthetic(20), ["stepwatch"]),
+    ]
+    print("mode, set, detector: F1; false per 1,000 points (all, quiet); delay; CPU ms per 1,000")
+    with tempfile.TemporaryDirectory(prefix="stepwatch-peers-") as folder:
+        python = install_peers(folder)
+        for mode, name, labelled, detectors in jobs:
+            series = {key: each["values"] for key, each in labelled.items()}
+            thousands = sum(map(len, series.values())) / 1000
+            for detector in detectors if python else ["stepwatch"]:
+                predictions, cpu_s = predict(detector, python, mode, series)
+                row = scorer.score(labelled, predictions)["pooled"]["overall"]
+                print(
+                    f"{mode:7}{name:21}{detector:14}{row['f1']:6.3f}"
+                    f"{row['false_alarms'] / thousands:7.2f}"
+                    f"{row['quiet_alarms_per_1000'] or 0:7.2f}"
+                    f"{row['median_delay']!s:>6}{1000 * cpu_s / thousands:9.1f}",
+                    flush=True,
+                )
+    print("* model-labelled")
+
+
+def alerts(seed):
+    rng = np.random.default_rng(seed)
+    if generator := shared_tool("synthetic_series"):
+        for name, suite in simulations.quiet_suites(rng, generator.NOISES):
+            count = len(simulations.messages(suite))
+            print(f"500 quiet series, 90 nights, {name}: {count} messages", flush=True)
+    cases = [(steady, 5, 0.05, 0.01) for steady in (20, 30, 60)]
+    for steady, changed, size, noise in [*cases, *((20, 4, 0.1, n) for n in (0, 0.01, 0.02))]:
+        share = simulations.share_sent(
+            rng, steady=steady, changed=changed, size=size, noise=noise, trials=1000
+        )
+        print(f"{steady} runs, then {changed} up {size:.0%}, noise {noise:.0%}: {share:.1%} sent")
+
+
+def gate(seed):
+    rng = np.random.default_rng(seed)
+    for baseline in 10, 20, 50:
+        failed, caught = simulations.gate_rates(rng, baseline=baseline, trials=500)
+        print(f"Gate, 50 series, {baseline} runs: {failed:.1%} fail unchanged, {caught:.1%} caught")
+
+
+def cpu_ms(function, inputs):
+    started = time.process_time()
+    for each in inputs:
+        function(each)
+    return 1000 * (time.process_time() - started) / len(inputs)
+
+
+def cost(seed):
+    rng = np.random.default_rng(seed)
+    for length in 30, 200:
+        windows = rng.normal(100, 1, (1000, length)).tolist()
+        print(f"Quiet window of {length}: {cpu_ms(detect_changes, windows):.2f} ms")
+    for length in 1000, 100_000:
+        steps = 5.0 * (np.arange(length) // 250 % 2)
+        histories = (steps + rng.normal(100, 1, (100_000 // length, length))).tolist()
+        each_ms = cpu_ms(detect_changes, histories) * 1000 / length
+        print(f"History of {length:,}, a step every 250: {each_ms:.1f} ms per 1,000 points")
+    rows = rng.normal(100, 1, (2000, 31)).tolist()
+    each_ms = cpu_ms(lambda r: judge_pair(r[-2], r[-1], better="lower", history=r[:-1]), rows)
+    print(f"Comparing 200 series with 30 runs of history: {200 * each_ms:.1f} ms")
+
+
+PARTS = {part.__name__: part for part in (accuracy, alerts, gate, cost)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
+    parser.add_argument("--seed", type=int, default=100)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no part {', '.join(sorted(unknown))}")
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.seed)
