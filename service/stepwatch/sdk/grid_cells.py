@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from stepwatch.sdk.units import is_known_unit, tidy_unit
@@ -33,6 +34,7 @@ _NUMBER = {
     )
     for mark, grouped in _GROUPED.items()
 }
+_AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _MISSING = {"", "-", "--", "---", "–", "—", "n/a", "na", "n.a.", "none", "null", "<na>"}
 _FAILURE = re.compile(
     r"[-+]?(nan|inf|infinity)|oom|out of memory|dnf|tbd|todo|\?+|#n/a|#[\w/]+[!?]"
@@ -67,6 +69,7 @@ class CellNumber:
     stddev_unit: str = ""
 
 
+@lru_cache(maxsize=1024)
 def split_number(cell: str) -> CellNumber | None:
     """Split a cell into a number, its unit and its deviation, or return None for other text."""
     match = _CELL.fullmatch(cell) if len(cell) <= _MAX_NUMBER_CHARS else None
@@ -84,7 +87,7 @@ def plain_number(text: str, mark: DecimalMark) -> str | None:
     """Rewrite a number as Python reads it, or return None if it is none with this decimal mark."""
     if len(text) > _MAX_NUMBER_CHARS or not _NUMBER[mark].fullmatch(text):
         return None
-    return re.sub(r"[, '’]" if mark == "." else r"[. '’]", "", text).replace(",", ".")
+    return text.translate(_AS_PYTHON[mark])
 
 
 def holds_number(cell: str) -> bool:

@@ -70,6 +70,13 @@ def test_server_settings_keep_records_apart():
         lambda runs: lines(*runs),
         lambda runs: json.dumps(runs),
         lambda runs: json.dumps(runs, indent=2, sort_keys=True),
+        lambda runs: lines(*(dict(reversed(run.items())) for run in runs)),
+        lambda runs: json.dumps(
+            [
+                {k: v and str(v) for k, v in sorted(run.items()) if k != "generated_texts"}
+                for run in runs
+            ]
+        ),
         lambda runs: "".join(map(json.dumps, runs)),
         lambda runs: "".join(f"cat:\n{json.dumps(run, indent=2)}\n" for run in runs),
         lambda runs: "".join(f"INFO result: {json.dumps(run)} ok\n" for run in runs + runs),

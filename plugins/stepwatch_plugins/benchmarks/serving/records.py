@@ -23,6 +23,7 @@ _COUNT_KEYS = {
     "total_input_tokens": "input",
     "total_output_tokens": "output",
 }
+_VLLM_ORDER = ("num_prompts", "request_rate", "completed")
 _OWN_TEXTS = ("model_id", "tokenizer_id", "request_rate", "burstiness", "dataset_name")
 # server_info also holds API keys, so only these are taken.
 _SERVER_FACTS = ("tp_size", "dp_size", "pp_size", "ep_size", "dtype", "quantization", "device")
@@ -67,18 +68,16 @@ def _server_info(record: dict[str, Any]) -> dict[str, Any]:
 def _labels(record: dict[str, Any]) -> dict[str, object]:
     """Return what the user added: only its position tells it from the tool's own keys."""
     keys = list(record)
-    if keys == sorted(keys):
-        # Whatever sorted the keys lost the positions; the tool's own texts are few.
-        metadata = [key for key in keys if key not in _OWN_TEXTS]
-        swept = [
-            key for key in metadata if "run_number" in record and not _is_result(key, record[key])
-        ]
-    else:
-        has_both = "num_prompts" in record and "request_rate" in record
-        metadata = (
-            keys[keys.index("num_prompts") + 1 : keys.index("request_rate")] if has_both else []
-        )
+    if not all(key in record for key in _VLLM_ORDER):
+        return {}
+    others = [key for key in keys if key not in _OWN_TEXTS and not _is_result(key, record[key])]
+    places = [keys.index(key) for key in _VLLM_ORDER]
+    if places == sorted(places):
+        metadata = keys[places[0] + 1 : places[1]]
         swept = keys[keys.index("run_number") + 1 :] if "run_number" in record else []
+    else:
+        # Whatever reordered the keys lost the positions; all that the tool does not write is left.
+        metadata, swept = others, others if "run_number" in record else []
     texts = [key for key in metadata if isinstance(record[key], str)]
     return {key: record[key] for key in (*texts, *swept)}
 

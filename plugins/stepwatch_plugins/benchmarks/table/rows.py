@@ -25,6 +25,9 @@ def drop_totals(sheet: Sheet) -> None:
     kept = []
     for row in sheet.grid.rows:
         cells = [row.cells[column.index] for column in labels]
+        if not any(map(_TOTAL.fullmatch, cells)):
+            kept.append(row)
+            continue
         words = [cell for cell in cells if cell and not holds_number(cell)]
         is_stamp = any(
             _TOTAL.fullmatch(row.cells[each.index]) for each in sheet.layout.used_as("stamp")

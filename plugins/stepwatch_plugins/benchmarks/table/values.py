@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from stepwatch.sdk import (
     Better,
@@ -58,8 +59,12 @@ class Sheet:
     options: TableOptions
     warnings: list[str] = field(default_factory=list)
 
+    @cached_property
+    def _by_use(self) -> dict[Use, Column]:
+        return {column.use: column for column in reversed(self.layout.columns)}
+
     def cell(self, row: GridRow, use: Use) -> str:
-        column = self.layout.first(use)
+        column = self._by_use.get(use)
         return "" if not column or is_missing(row.cells[column.index]) else row.cells[column.index]
 
     def skip(self, row: GridRow, column: Column, fault: str) -> None:
