@@ -18,7 +18,7 @@ from stepwatch.discovery import collect
 from stepwatch.errors import StepwatchError
 from stepwatch.ingest.native import ResultsIn
 from stepwatch.ingest.workers import Parser
-from stepwatch.web import pages
+from stepwatch.web import install, pages
 
 API_PREFIX = "/api/v1"
 _EXPECTED_ERRORS = (
@@ -60,6 +60,7 @@ def create_app(ctx: Context) -> FastAPI:
     app.add_api_route("/healthz", lambda: {"status": "ok"})
     for kind in (*_EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, _answer_error)
+    install(app)
     return app
 
 

@@ -1,0 +1,85 @@
+"""A page's own URL, which holds all of its state, and numbered pages of a list."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+from urllib.parse import urlencode
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Address:
+    """A path and its query. As text it is the URL."""
+
+    path: str
+    query: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.path}?{urlencode(self.query, safe=':*/')}" if self.query else self.path
+
+    def get(self, name: str, default: str = "") -> str:
+        return next((value for key, value in reversed(self.query) if key == name), default)
+
+    def all(self, name: str) -> list[str]:
+        return [value for key, value in self.query if key == name and value]
+
+    def number(self, name: str, default: int = 1) -> int:
+        """Read a whole number. Anything else gives the default."""
+        text = self.get(name)
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 16 else default
+
+    def set(self, changes: Mapping[str, object] | None = None, /, **more: object) -> Self:
+        """Replace fields. `None` removes one, and a list repeats it."""
+        given = {**(changes or {}), **more}
+        query = [pair for pair in self.query if pair[0] not in given]
+        for name, value in given.items():
+            values = value if isinstance(value, list | tuple) else [value]
+            query += [(name, str(each)) for each in values if each is not None]
+        return type(self)(self.path, tuple(query))
+
+    def toggle(self, name: str, value: str) -> Self:
+        """Add one value of a repeatable field, or take it away."""
+        others = tuple(pair for pair in self.query if pair != (name, value))
+        return type(self)(self.path, others if others != self.query else (*others, (name, value)))
+
+    def keep(self, wanted: Callable[[str], bool]) -> Self:
+        return type(self)(self.path, tuple(pair for pair in self.query if wanted(pair[0])))
+
+    def at(self, path: str) -> Self:
+        """The same query on another path."""
+        return type(self)(path, self.query)
+
+
+@dataclass(frozen=True)
+class Pager(Generic[T]):
+    """One numbered page of `total` items. `start` counts the items before it."""
+
+    items: Sequence[T]
+    total: int
+    number: int
+    size: int
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def last(self) -> int:
+        return max(1, -(-self.total // self.size))
+
+
+def clamp_page(number: int, total: int, size: int) -> int:
+    """Return the nearest page that exists."""
+    return max(1, min(number, -(-total // size)))
+
+
+def paginate(items: Sequence[T], number: int, size: int) -> Pager[T]:
+    number = clamp_page(number, len(items), size)
+    return Pager(items[(number - 1) * size : number * size], len(items), number, size)
+
+
+def matches_words(search: str, text: str) -> bool:
+    """Tell whether each word of a search occurs in the text, in any letter case."""
+    text = text.casefold()
+    return all(word in text for word in search.casefold().split()[:20])

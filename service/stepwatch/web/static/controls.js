@@ -1,0 +1,63 @@
+// Small comforts: controls that send their form, copy buttons, and keeping one's place.
+const PLACE = "stepwatch-place";
+
+// A keyboard changes a closed list with each arrow, so it sends on Enter, not on change.
+let isStepping = false;
+document.addEventListener("pointerdown", () => (isStepping = false));
+document.addEventListener("keydown", (event) => {
+  if (!event.target.matches?.("select[data-submit]")) return;
+  isStepping = !["Enter", " ", "Tab"].includes(event.key);
+  if (event.key === "Enter" && event.target.dataset.changed) event.target.form.requestSubmit();
+});
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-submit]")) return;
+  if (isStepping && target.matches("select")) target.dataset.changed = "yes";
+  else target.form.requestSubmit();
+});
+document.addEventListener("focusout", ({ target }) => {
+  if (target.dataset?.changed) target.form.requestSubmit();
+});
+
+document.addEventListener("submit", ({ target }) => {
+  if (target.method !== "get") return;
+  const field = document.activeElement?.name;
+  sessionStorage.setItem(PLACE, JSON.stringify([location.pathname, scrollY, field]));
+});
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches(".filter-bar")) return;
+  for (const name of new Set(formData.keys())) {
+    if (formData.getAll(name).every((value) => value === "")) formData.delete(name);
+  }
+}, true);
+
+const [path, top, field] = JSON.parse(sessionStorage.getItem(PLACE) ?? "[]");
+sessionStorage.removeItem(PLACE);
+if (path === location.pathname) {
+  if (!location.hash) scrollTo(0, top);
+  const controls = field ? [...document.getElementsByName(field)] : [];
+  controls.find((each) => each.type !== "hidden")?.focus({ preventScroll: true });
+}
+
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Pages on plain HTTP have no clipboard API.
+  const area = Object.assign(document.createElement("textarea"), { value: text });
+  area.className = "visually-hidden";
+  document.body.append(area);
+  area.select();
+  const isCopied = document.execCommand("copy");
+  area.remove();
+  if (!isCopied) throw new Error("not copied");
+}
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest?.("[data-copy]");
+  if (!button) return;
+  button.dataset.label ??= button.textContent;
+  button.textContent = await copy(button.dataset.copy).then(() => "Copied", () => "Could not copy");
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+});
+
+document.querySelector(".sections [aria-current]")?.parentElement.scrollTo({
+  left: document.querySelector(".sections [aria-current]").offsetLeft - 120,
+});

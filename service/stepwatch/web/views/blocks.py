@@ -1,0 +1,167 @@
+"""A view's blocks to HTML. A view, or a block, that fails costs only itself."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from numbers import Real
+from typing import Any
+
+from fastapi import Request
+from markupsafe import Markup
+
+from stepwatch.errors import NotFound, StepwatchError
+from stepwatch.sdk import (
+    Block,
+    Cell,
+    Code,
+    Download,
+    Facts,
+    Figure,
+    Plugin,
+    Report,
+    Section,
+    Selector,
+    Table,
+    Text,
+    Tree,
+    format_number,
+)
+from stepwatch.web.address import matches_words, paginate
+from stepwatch.web.rendering import fragment
+from stepwatch.web.views import trees
+from stepwatch.web.views.state import Place
+from stepwatch.web.wording import MISSING
+
+TABLE_ROWS = 50
+CODE_LINES = 400
+SEARCH_HITS = 50
+
+_KINDS = (Text, Facts, Table, Tree, Code, Figure, Download, Selector, Section)
+_QUANTITY = re.compile(r"[-+−±<>≤≥~]? ?[\d.,]{1,30}(e[-+]?\d+)?( ?[%×]| [\w/µ]{1,14})?( ±.{1,20})?")
+
+logger = logging.getLogger(__name__)
+
+
+def run_view(plugin: Plugin, report: Report, place: Place) -> list[Block]:
+    """Return a report's blocks, or raise an error that is fit to show."""
+    try:
+        return list(plugin.view(report, place.selection)) if plugin.view else []
+    except Exception as error:
+        raise failure(f"The view of {plugin.format}", error) from error
+
+
+def failure(what: str, error: Exception) -> StepwatchError:
+    logger.error("%s failed", what, exc_info=error)
+    return StepwatchError(
+        f"{what} failed ({type(error).__name__}). The run's numbers are not affected. "
+        "The server's log has the cause; send it to the plugin's author."
+    )
+
+
+def block_at(blocks: Sequence[Block], path: Sequence[int]) -> Block:
+    found: Block = Section("", blocks)
+    for index in path:
+        if not isinstance(found, Section) or index >= len(found.blocks):
+            raise NotFound("The view has no such part. Reload the run's page.")
+        found = found.blocks[index]
+    return found
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, Cell):
+        return str(cell.text)
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    if isinstance(cell, Real):
+        return format_number(float(cell)) if not math.isnan(cell) else "NaN"
+    return MISSING if cell is None else str(cell)
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Renders blocks for one request."""
+
+    request: Request
+
+    def blocks(self, blocks: Sequence[Block], place: Place) -> Markup:
+        """Selectors and downloads that follow each other share a row."""
+        parts = []
+        for is_control, group in groupby(
+            enumerate(blocks), lambda pair: isinstance(pair[1], Selector | Download)
+        ):
+            html = Markup("").join(self._guarded(block, place.child(i)) for i, block in group)
+            parts.append(
+                Markup('<div class="controls">{}</div>').format(html) if is_control else html
+            )
+        return Markup("").join(parts)
+
+    def _guarded(self, block: Block, place: Place) -> Markup:
+        try:
+            kind = next(each for each in _KINDS if isinstance(block, each))
+            more = _PREPARE[kind](block, place) if kind in _PREPARE else {}
+            if isinstance(block, Section):
+                more["inside"] = self.blocks(block.blocks, place)
+            context = {"kind": kind.__name__, "block": block, "place": place, **more}
+            return fragment(self.request, "views/block.html", context)
+        except Exception as error:
+            message = failure("A part of this view", error)
+            return Markup('<p class="callout bad">{}</p>').format(str(message))
+
+
+def _table(table: Table, place: Place) -> dict[str, Any]:
+    rows = list(enumerate(table.rows))
+    if words := place.search:
+        rows = [pair for pair in rows if matches_words(words, _searchable(pair[1]))]
+    pager = paginate(rows, place.page, TABLE_ROWS)
+    shown = [
+        (index, [each if isinstance(each, Cell) else Cell(cell_text(each)) for each in row])
+        for index, row in pager.items
+    ]
+    numeric = {
+        column
+        for column in range(len(table.columns))
+        if _are_quantities([cell_text(row[column]) for _, row in shown if column < len(row)])
+    }
+    return {"pager": pager, "rows": shown, "numeric": numeric, "marked": set(table.marked)}
+
+
+def _searchable(row: Sequence[object]) -> str:
+    # A number is found as it is shown (1,024) and as it is typed (1024).
+    extra = (each.detail if isinstance(each, Cell) else each for each in row if each is not None)
+    return " ".join([*map(cell_text, row), *map(str, extra)])
+
+
+def _are_quantities(texts: list[str]) -> bool:
+    present = [text for text in texts if text not in ("", MISSING)]
+    return 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in present) > len(present)
+
+
+def _code(code: Code, place: Place) -> dict[str, Any]:
+    lines = list(enumerate(code.text.removesuffix("\n").split("\n"), 1))
+    count = len(lines)
+    if words := place.search:
+        lines = [pair for pair in lines if matches_words(words, pair[1])]
+    return {"pager": paginate(lines, place.page, CODE_LINES), "count": count}
+
+
+def _tree(tree: Tree, place: Place) -> dict[str, Any]:
+    if words := place.search:
+        return {"pager": paginate(trees.search(tree.roots, words), place.page, SEARCH_HITS)}
+    return {"items": trees.top(tree.roots, place)}
+
+
+def _figure(figure: Figure, _place: Place) -> dict[str, Any]:
+    return {"figure": {"data": list(figure.data), "layout": figure.layout}}
+
+
+_PREPARE: dict[type, Callable[[Any, Place], dict[str, Any]]] = {
+    Table: _table,
+    Code: _code,
+    Tree: _tree,
+    Figure: _figure,
+}

@@ -1,0 +1,133 @@
+"""The templates' filters: values, changes, times and commits as people read them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from stepwatch.sdk import (
+    counted,
+    describe_params,
+    format_change,
+    format_number,
+    format_value,
+    param_text,
+    shorten,
+)
+from stepwatch.times import format_time
+
+MISSING = "–"
+
+_VERDICTS = {
+    "regression": ("bad", "worse"),
+    "improvement": ("good", "better"),
+    "unchanged": ("muted", "unchanged"),
+    "inconclusive": ("muted", "inconclusive"),
+}
+_TONES = {
+    "bad": ("regression", "fail", "failed", "open", "error"),
+    "good": ("improvement", "pass", "passed", "resolved"),
+    "warning": ("inconclusive", "missing", "acknowledged", "late", "excluded"),
+    "info": ("changed", "new"),
+}
+_AGES = ((86400 * 365, "year"), (86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def value(amount: float | None, unit: str = "") -> str:
+    """`38 ms`, or a dash for a missing value."""
+    return MISSING if amount is None else format_value(amount, unit)
+
+
+def number(amount: float | None) -> str:
+    return MISSING if amount is None else format_number(amount)
+
+
+def percent(fraction: float | None) -> str:
+    """A share, without a sign: `93.1%`."""
+    return MISSING if fraction is None else format_value(fraction * 100, "%")
+
+
+def change(fraction: float | None, better: str = "neither", verdict: str | None = None) -> Markup:
+    """`−7.1% worse`, in colour. With a verdict, the word and the colour are the verdict's."""
+    if verdict in _VERDICTS:
+        tone, word = _VERDICTS[verdict]
+    elif fraction is None:
+        tone, word = ("info", verdict) if verdict else ("muted", MISSING)
+    elif fraction == 0:
+        tone, word = _VERDICTS["unchanged"]
+    elif better == "neither":
+        tone, word = "info", "higher" if fraction > 0 else "lower"
+    else:
+        is_better = (fraction > 0) == (better == "higher")
+        tone, word = _VERDICTS["improvement" if is_better else "regression"]
+    size = format_change(fraction).replace("-", "−", fraction < 0) + " " if fraction else ""
+    return Markup('<span class="change {}">{}<span>{}</span></span>').format(tone, size, word)
+
+
+def direction(better: str) -> str:
+    return "no better direction" if better == "neither" else f"{better} is better"
+
+
+def tone(word: str) -> str:
+    """The colour that goes with a verdict, a status or a state."""
+    return next((name for name, words in _TONES.items() if word in words), "muted")
+
+
+def _time(moment: datetime, text: str) -> Markup:
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(format_time(moment), text)
+
+
+def when(moment: datetime | None) -> str:
+    """`2026-03-01 14:30 UTC`."""
+    return _time(moment, f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC") if moment else MISSING
+
+
+def day(moment: datetime | None) -> str:
+    return _time(moment, f"{moment.astimezone(UTC):%Y-%m-%d}") if moment else MISSING
+
+
+@pass_context
+def ago(context: Context, moment: datetime | None) -> str:
+    """`3 hours ago`, by the service's clock."""
+    if moment is None:
+        return "never"
+    seconds = (context["now"] - moment).total_seconds()
+    for size, noun in _AGES:
+        if abs(seconds) >= size:
+            span = counted(abs(seconds) // size, noun)
+            return _time(moment, f"{span} ago" if seconds > 0 else f"in {span}")
+    return _time(moment, "just now")
+
+
+def short_commit(name: str) -> str:
+    """Cut a hash to seven digits. A tag or a version stays whole."""
+    return name[:7] if len(name) >= 12 and not name.strip("0123456789abcdefABCDEF") else name
+
+
+def commit_url(repository_url: str, name: str) -> str:
+    base = repository_url.rstrip("/").removesuffix(".git")
+    is_bitbucket = "bitbucket" in base.partition("//")[2].partition("/")[0]
+    return f"{base}/{'commits' if is_bitbucket else 'commit'}/{quote(name, safe='')}"
+
+
+@pass_context
+def commit(context: Context, name: str | None) -> str:
+    """A short commit, linked to the project's repository if it has one."""
+    if not name:
+        return MISSING
+    code = Markup('<code title="{}">{}</code>').format(name, short_commit(name))
+    if repository_url := getattr(context.get("project"), "repository_url", None):
+        return Markup('<a href="{}">{}</a>').format(commit_url(repository_url, name), code)
+    return code
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{each.__name__: each for each in (value, number, percent, change, direction, tone)},
+    **{each.__name__: each for each in (when, day, ago, commit, short_commit)},
+    **{each.__name__: each for each in (counted, param_text, shorten)},
+    "params": describe_params,
+}
