@@ -8,7 +8,7 @@ from stepwatch.sdk import InputFile, strip_ansi
 
 def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]]) -> bool:
     """Tell whether a pattern matches. Each is keyed by a piece of text that its matches hold."""
-    head = file.head()
+    head = with_plain_spaces(file.head())
     if any(pattern.search(head) for pattern in signs.values()):
         return True
     return file.contains(*signs) and any(
@@ -36,6 +36,11 @@ def marked_bytes(block: bytes, markers: Iterable[str]) -> dict[int, bytes]:
             lines[start] = block[start:end]
             at = block.find(needle, end)
     return lines
+
+
+def with_plain_spaces(text: str) -> str:
+    """Undo what a web page does to a log that is copied from it."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def as_text(data: bytes) -> str:

@@ -137,11 +137,13 @@ class InputFile:
 
         This is the fastest way through a huge log. The bytes are UTF-8 unless the file is in
         an 8-bit encoding, and colour codes stay in. Each CR becomes `\\n`, so a file with CRLF
-        gains empty lines. Markers are as for `contains`.
+        gains empty lines, and each no-break space a plain one. Markers are as for `contains`.
         """
         index = self._index
         places = {marker: index.segments(marker.encode()) for marker in markers} if index else {}
         for block, segments in self._whole_lines():
+            if b"\xc2" in block:
+                block = block.replace("\N{NO-BREAK SPACE}".encode(), b" ")
             if index:
                 near = [marker for marker in markers if not places[marker].isdisjoint(segments)]
                 yield block, [marker for marker in near if index.holds(block, marker.encode())]

@@ -58,8 +58,9 @@ def test_damage_never_crashes(format):
 
 @pytest.mark.parametrize("format", LOGS)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_windows_copy_gives_the_same_report(format, encoding):
-    copy = LOGS[format].replace("\n", "\r\n").encode(encoding)
+@pytest.mark.parametrize("space", [" ", "\N{NO-BREAK SPACE}"])
+def test_windows_or_browser_copy_gives_the_same_report(format, encoding, space):
+    copy = LOGS[format].replace("\n", "\r\n").replace(" ", space).encode(encoding)
     reading = read({"a.log": copy})
     assert reading.formats == [format]
     plain, windows = report_of(format, {"a.log": LOGS[format]}), reading.reports[0].report
