@@ -62,7 +62,7 @@ def at_commit(tx: Tx, project_id: int, commit: str) -> list[Run]:
     same = runs.c.commit == commit
     if len(commit) >= 7 and set(commit) <= set("0123456789abcdef"):
         shorter = runs.c.commit.in_([commit[:length] for length in range(7, len(commit))])
-        same = or_(runs.c.commit.between(commit, commit + "g"), shorter)
+        same = or_((runs.c.commit >= commit) & (runs.c.commit < commit + "g"), shorter)
     query = select(runs).where(runs.c.project_id == project_id, runs.c.lane == MAIN, same)
     return sorted((Run(*row) for row in tx.execute(query)), key=lambda run: run.order)
 
