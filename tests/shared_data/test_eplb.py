@@ -70,3 +70,16 @@ def test_story_control_is_only_context():
 def test_story_rebalance_is_a_placement_change():
     [finding] = findings_of("eplb", story("after"), story("rebalanced"))
     assert finding.text.startswith("The placement changed (16,372 expert copies)")
+
+
+def test_story_through_the_api(api):
+    options = [f"{name}={value}" for name, value in NUMBERS["options"].items()]
+    for name in ("before", "after"):
+        api.upload(STORY / name, run=name, option=options)
+    answer = api.get("/compare", base="before", head="after")
+    [row] = [each for each in answer["rows"] if each["metric"] == "balancedness"]
+    assert (round(row["base"], 3), round(row["head"], 3)) == (0.975, 0.655)
+    cause = answer["findings"][0]
+    assert cause["format"] == "eplb"
+    for fact in ("no expert moved", "layer 34, GPU 19", "reach 0.977"):
+        assert fact in cause["text"]

@@ -223,7 +223,7 @@ def test_unusable_input_is_refused_with_its_cause(files, cause):
 
 @pytest.mark.parametrize("files", [{"w.npy": as_npy(LOADS)}, {"w.csv": "60,10,20,10\n10,10,10,50"}])
 def test_plain_matrix_alone_needs_the_format_named(files):
-    assert "eplb" not in read(files).formats
+    assert "eplb" not in [each.format for each in read(files).reports]
     report = read({**files, "notes.txt": "A good day."}, "eplb").reports[0].report
     assert report.value("routed_tokens") == 180
     assert "notes.txt" in report.warnings[0]
