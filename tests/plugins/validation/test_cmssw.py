@@ -203,7 +203,10 @@ def test_production_mode_is_refused_with_the_way_out():
 
 
 def test_other_logs_are_left_alone():
-    assert FORMAT not in read({"a.log": "names: Collection[str]\n--- EVENT: 3 ---\n"}).formats
+    assert (
+        "no known format"
+        in read({"a.log": "names: Collection[str]\n--- EVENT: 3 ---\n"}).unread[0].reason
+    )
 
 
 def test_view_opens_on_a_late_fault_and_marks_its_row():

@@ -127,7 +127,7 @@ def test_bad_files_are_recognised_and_refused(text, cause):
 
 def test_other_xml_is_left_alone():
     files = {"coverage.xml": f"<coverage>{suite(case('a'))}</coverage>"}
-    assert FORMAT not in read(files).formats
+    assert "no known format" in read(files).unread[0].reason
     assert "root element coverage" in refusal_of(FORMAT, files)
 
 

@@ -123,7 +123,7 @@ def test_repeats_are_averaged_with_a_warning():
 def test_files_without_scores_are_refused():
     assert "no numeric score" in refusal_of(FORMAT, {"r.json": edited(results={"a": {"b,c": "x"}})})
     assert "not valid JSON" in read({"r.json": TEXT[:500]}).unread[0].reason
-    assert FORMAT not in read({"r.json": '{"results": {"a": {"time": 1}}}'}).formats
+    assert "no known format" in read({"r.json": '{"results": {"a": {"time": 1}}}'}).unread[0].reason
 
 
 def test_view_charts_one_metric_with_groups_first():
