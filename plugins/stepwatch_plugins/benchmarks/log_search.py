@@ -6,12 +6,15 @@ from collections.abc import Iterable, Mapping
 from stepwatch.sdk import InputFile, strip_ansi
 
 
-def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]]) -> bool:
-    """Tell whether a pattern matches. Each is keyed by a piece of text that its matches hold."""
+def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]], common: str = "") -> bool:
+    """Tell whether a pattern matches. Each is keyed by a piece of text that its matches hold.
+
+    `common` is a piece that all keys share, to search for in their place.
+    """
     head = with_plain_spaces(file.head())
     if any(pattern.search(head) for pattern in signs.values()):
         return True
-    return file.contains(*signs) and any(
+    return file.contains(*([common] if common else signs)) and any(
         signs[marker].search(line)
         for block, markers in file.byte_blocks(*signs)
         for marker in markers

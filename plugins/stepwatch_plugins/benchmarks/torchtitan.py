@@ -121,8 +121,8 @@ _DIALECT = Dialect(
 
 def recognise(files: Sequence[InputFile]) -> list[InputFile]:
     signs = {"tps: ": _STEP_LINE, "wps: ": _STEP_LINE}
-    # Each marker this short costs a pass over the file, so one that covers both goes first.
-    return [file for file in files if file.contains(_STEP_MARKER) and has_line(file, signs)]
+    # Each marker this short costs a pass over the file, so one stands in for both.
+    return [file for file in files if has_line(file, signs, _STEP_MARKER)]
 
 
 def parse(upload: Upload[StepOptions]) -> Report:

@@ -62,7 +62,7 @@ def test_damage_never_crashes(format):
 def test_windows_or_browser_copy_gives_the_same_report(format, encoding, space):
     copy = LOGS[format].replace("\n", "\r\n").replace(" ", space).encode(encoding)
     reading = read({"a.log": copy})
-    assert reading.formats == [format]
+    assert [parsed.format for parsed in reading.reports] == [format]
     plain, windows = report_of(format, {"a.log": LOGS[format]}), reading.reports[0].report
     assert (windows.measurements, windows.checks) == (plain.measurements, plain.checks)
     assert windows.environment == plain.environment

@@ -188,7 +188,7 @@ def test_crash_keeps_whole_rows_only():
     assert report.value("avg_busbw") is None
     assert statuses(report)["completed"] == "fail"
     assert "after 2 MiB" in report.warnings[0]
-    assert "unhandled system error" in report.warnings[0]
+    assert '"node-01: Test NCCL failure common.cu:401' in report.warnings[0]
     assert "1 cut or garbled row" in report.warnings[1]
 
 
@@ -220,7 +220,7 @@ def test_debug_output_reveals_versions_and_the_network_in_use():
     )
     wanted = {"cuda_driver": "12.8", "nccl": "2.29.2", "cuda": "13.1", "nccl_network": "Socket"}
     assert wanted.items() <= parsed(debug + LOG).environment.items()
-    assert FORMAT not in read({"a.log": debug}).formats
+    assert "no known format" in read({"a.log": debug}).unread[0].reason
 
 
 def test_view_draws_the_chosen_collective():

@@ -85,7 +85,9 @@ class _Reader:
         for block in map(with_plain_spaces, self.file.blocks()):
             self.facts.read(block)
             self.tail = self.tail[-TAIL_CHARS:] + block
-            yield from map(strip_launcher_prefix, block.removesuffix("\n").split("\n"))
+            for line in block.removesuffix("\n").split("\n"):
+                # A failure begins with its host, which only looks like a launcher's prefix.
+                yield line if " failure " in line else strip_launcher_prefix(line)
 
     def _begin(self, is_new: bool) -> None:
         if is_new or self.run.is_complete:
