@@ -332,7 +332,7 @@ def test_steps_are_one_curve_with_the_warm_up_dropped():
         block for block in view_of("table", report, metric="junk") if isinstance(block, Figure)
     ]
     assert figure.data[0]["y"] == [900, 50, 10, 11, 30]
-    assert [(shape["x0"], shape["x1"]) for shape in figure.layout["shapes"]] == [(3, 5), (1, 3)]
+    assert [(shape["x0"], shape["x1"]) for shape in figure.layout["shapes"]] == [(3, 5), (1, 2.5)]
 
 
 def test_steps_newest_first_drop_the_same_warm_up():

@@ -7,7 +7,7 @@ from stepwatch_plugins.benchmarks.mlperf.parse import MlperfOptions, parse, reco
 
 plugin = Plugin(
     format="mlperf-log",
-    description="MLPerf training logs (`:::MLLOG`), and LoadGen's summary and detail files.",
+    description="MLPerf training logs, and LoadGen's summary and detail files.",
     recognise=recognise,
     parse=parse,
     options=MlperfOptions,

@@ -39,7 +39,10 @@ def view(report: Report, selection: Selection) -> list[Block]:
         figures.append(Figure(traces, layout, f"Evaluations of {benchmark}"))
     if not figures:
         return [Text("These files have no training evaluations to draw.", "muted")]
-    return [*figures, Text("A dashed run did not reach its target.", "muted")]
+    note = "LLM benchmarks log a loss as eval_accuracy, so it falls as they learn."
+    if any(check.name == "target_reached" and check.status == "fail" for check in report.checks):
+        note += " A dashed run did not reach its target."
+    return [*figures, Text(note, "muted")]
 
 
 def _trace(index: int, curve: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from stepwatch_plugins.benchmarks.serving.view import view
 
 plugin = Plugin(
     format="llm-serving",
-    description="Results of `vllm bench serve` and `sglang.bench_serving`, as JSON or as printed.",
+    description="The serving benchmarks of vLLM and SGLang, as JSON or as printed.",
     recognise=recognise,
     parse=parse,
     view=view,

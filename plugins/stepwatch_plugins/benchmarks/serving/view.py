@@ -61,7 +61,11 @@ def view(report: Report, selection: Selection) -> list[Block]:
     layout = {
         "xaxis": {"title": {"text": x_title}, "rangemode": "tozero"},
         "yaxis": {"title": {"text": y_title}, "rangemode": "tozero"}
-        | ({"type": "log", "dtick": "D2"} if is_wide else {}),
+        | (
+            {"type": "log", "dtick": 1, "title": {"text": f"{y_title}, log scale"}}
+            if is_wide
+            else {}
+        ),
         "showlegend": len(lines) > 1,
     }
     traces = [
@@ -76,7 +80,7 @@ def view(report: Report, selection: Selection) -> list[Block]:
     ordered = [point for line in lines.values() for point in line]
     rows = [
         [
-            *(point.params.get(name) for name in varying),
+            *(param_text(point.params[name]) if name in point.params else None for name in varying),
             *map(point.values.get, (x.value, y.value, "failed_requests")),
         ]
         for point in ordered

@@ -133,6 +133,7 @@ def _summarise(sheet: Sheet, run: Sequence[Step]) -> tuple[Entry, dict[str, Any]
         "steps": steps[::stride],
         "values": values[::stride],
         "stride": stride,
+        "last_dropped": steps[max(summary.dropped - 1, 0)],
         "first_kept": steps[summary.dropped],
         "median": summary.value,
     }

@@ -66,7 +66,8 @@ def _figure(curves: list[dict[str, Any]]) -> Figure:
         level = {"y0": curve["median"], "y1": curve["median"]}
         shapes.append({"type": "line", **span, **level, "line": {"color": colour, "dash": "dash"}})
     if first["first_kept"] != first["steps"][0]:
-        span = {"x0": first["steps"][0], "x1": first["first_kept"], "y0": 0, "y1": 1}
+        end = (first["last_dropped"] + first["first_kept"]) / 2
+        span = {"x0": first["steps"][0], "x1": end, "y0": 0, "y1": 1}
         shade = {"fillcolor": "rgba(128,128,128,0.18)", "line": {"width": 0}, "layer": "below"}
         shapes.append({"type": "rect", "yref": "paper", **span, **shade})
     axis = first["metric"] + (f" ({first['unit']})" if first["unit"] else "")
