@@ -76,11 +76,10 @@ def _figure(chart: dict[str, Any]) -> Figure:
     unit = f" ({chart['unit']})" if chart["unit"] else ""
     layout = {
         "height": 300,
-        "showlegend": len(curves) > 1,
-        "xaxis": {"title": {"text": chart["x"]}},
+        "showlegend": len(curves) > 1 or bool(spans),
+        "xaxis": {"title": {"text": chart["x"]}, "zeroline": False},
         "yaxis": {"title": {"text": chart["metric"] + unit}},
-        "shapes": [_shade(*span) for span in spans],
-        "annotations": [_shade_label(span[0]) for span in spans[:1]],
+        "shapes": [_shade(*span) | {"showlegend": span == spans[0]} for span in spans],
     }
     return Figure(traces, layout, _title(chart))
 
@@ -88,12 +87,7 @@ def _figure(chart: dict[str, Any]) -> Figure:
 def _shade(start: float, end: float) -> dict[str, Any]:
     place = {"xref": "x", "x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1}
     look = {"fillcolor": _GREY, "opacity": 0.2, "line": {"width": 0}, "layer": "below"}
-    return {"type": "rect", **place, **look}
-
-
-def _shade_label(start: float) -> dict[str, Any]:
-    place = {"x": start, "xanchor": "left", "y": 1, "yref": "paper", "yanchor": "bottom"}
-    return {"text": "warm-up, dropped", "showarrow": False, "font": {"color": _GREY}, **place}
+    return {"type": "rect", "name": "warm-up, dropped", **place, **look}
 
 
 def _title(chart: dict[str, Any]) -> str:

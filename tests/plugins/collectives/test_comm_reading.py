@@ -238,7 +238,8 @@ def test_values_longer_than_a_read_are_streamed():
     ["Global\n    options\nUsage: x\n", "Global batch size: 8\n  FORWARD PASS\n", '{"fqn": "x"}'],
 )
 def test_other_files_are_left_alone(text):
-    assert FORMAT not in read({"job.log": text}).formats
+    (unread,) = read({"job.log": text}).unread
+    assert "of no known format" in unread.reason
 
 
 @both_forms

@@ -45,6 +45,12 @@ def test_unknown_selection_shows_the_busiest_module():
     assert first(view_of(FORMAT, found, module="\0?"), Section).title.endswith("layers.1.mlp.up")
 
 
+def test_selecting_a_module_moves_no_block():
+    found = report(model())
+    plain, selected = view_of(FORMAT, found), view_of(FORMAT, found, module="Net")
+    assert plain.index(first(plain, Tree)) == selected.index(first(selected, Tree))
+
+
 def test_names_stay_out_of_templates():
     name = "Net.<b>%{x}</b> 1"
     for write in (json.dumps, as_table):

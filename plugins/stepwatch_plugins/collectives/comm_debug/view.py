@@ -57,9 +57,7 @@ def view(report: Report, selection: Selection) -> list[Block]:
     name = wanted if wanted in dump.modules else next(iter(busiest), ROOT)
     operations = load_operations(report, list(dump.modules).index(name))
     module = _module(dump, dump.modules[name], own[name], operations)
-    facts = _facts(dump, report.detail["dumps"])
-    # A click in the tree loads the page anew, so its answer goes on top.
-    return [facts, module, *overview] if name == wanted else [facts, *overview, module]
+    return [_facts(dump, report.detail["dumps"]), *overview, module]
 
 
 def _facts(dump: Dump, dumps: int) -> Facts:
@@ -114,6 +112,7 @@ def _chart(busiest: list[str], own: dict[str, Counts]) -> Figure:
             "ticktext": [shorten(name[::-1], 48)[::-1] for name in names],
             "autorange": "reversed",
             "automargin": True,
+            "ticklabelstandoff": 6,
             "showgrid": False,
             "zeroline": False,
         },
