@@ -36,6 +36,7 @@ def bars(title: str, values: Mapping[str, float], unit: str) -> Figure:
             "ticktext": [shorten(name, 40) for name in names],
             "autorange": "reversed",
             "automargin": True,
+            "ticklabelstandoff": 6,
             "showgrid": False,
             "zeroline": False,
         },

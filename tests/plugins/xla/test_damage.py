@@ -44,7 +44,7 @@ def survive(format, path, seeds):
         assert not any("plugin failed" in each.reason for each in reading.unread), seed
         for parsed in reading.reports:
             reports += 1
-            assert view_of(format, parsed.report, graph="2", against="1")
+            assert view_of(format, parsed.report, graph="2", to="2")
             assert findings_of(format, parsed.report, parsed.report) == []
             for pair in ((whole, parsed.report), (parsed.report, whole)):
                 assert all(0 < each.strength < 1 for each in findings_of(format, *pair))

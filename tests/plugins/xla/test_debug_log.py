@@ -192,6 +192,12 @@ def test_fallback_is_new_only_if_the_earlier_log_would_have_shown_it():
     assert explained(steps(8), after) == []
 
 
+def test_size_below_the_logs_precision_is_not_shown_as_zero():
+    small, large = (block("Compilation") + sizes(size) for size in ("0.000000", "1.0"))
+    assert titled(view_of(FORMAT, parsed(small)), "Graphs").rows[0][-2] == "< 1 KiB"
+    assert "went from < 1 KiB to 1 GiB" in explained(small, large)[0].text
+
+
 def test_memory_growth():
     (finding,) = explained(block("Compilation") + sizes(), block("Compilation") + sizes("1.5"))
     assert "intermediate tensor size rose from 512 MiB to 1.50 GiB (+200%)" in finding.text

@@ -1,6 +1,6 @@
 import pytest
 
-from stepwatch.sdk import Code, Download, Selector, Text
+from stepwatch.sdk import Code, Selector, Text
 from tests.plugins.xla.builders import STORY, hlo, ir, outcomes, prefixed, record, texts, titled
 from tests.support.parsing import FIXTURES, findings_of, read, refusal_of, report_of, view_of
 
@@ -157,18 +157,17 @@ def test_view_links_the_changing_input_to_a_diff():
     changed = [line for line in titled(blocks, "From graph 1").text.split("\n") if line[0] in "+-"]
     assert [line[:17] for line in changed[:2]] == ["-  %8 = s64[8,23]", "+  %8 = s64[8,41]"]
     assert titled(blocks, "Ops").data[0]["x"][0] == 7
-    download = next(each for each in blocks if isinstance(each, Download))
-    assert download.content().decode() == titled(blocks, "Graph 2").text
+    assert "%8 = s64[8,17]" in titled(view_of(FORMAT, report, graph="3"), "Graph 3").text
 
 
 def test_view_survives_a_junk_selection():
-    blocks = view_of(FORMAT, parsed(lengths(2)), graph="../x", against="1")
-    assert [each.value for each in blocks if isinstance(each, Selector)] == ["1", "none"]
+    blocks = view_of(FORMAT, parsed(lengths(2)), graph="../x", to="1")
+    assert [each.value for each in blocks if isinstance(each, Selector)] == ["1", "none", "1"]
 
 
 def diff_blocks(old_ops, new_ops):
     dump = record("a", ir("f32[]", ops=old_ops)) + record("b", ir("f32[]", ops=new_ops))
-    return view_of(FORMAT, parsed(dump), graph="2", against="1")
+    return view_of(FORMAT, parsed(dump), graph="2", to="2")
 
 
 def changed_lines(blocks):

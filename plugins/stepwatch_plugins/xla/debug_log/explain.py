@@ -7,7 +7,7 @@ from itertools import chain
 
 from stepwatch.sdk import Finding, Report, counted
 from stepwatch_plugins.xla.changes import from_to, is_worse, size_differs, some, strongest
-from stepwatch_plugins.xla.debug_log.metrics import SIZES
+from stepwatch_plugins.xla.debug_log.metrics import SIZES, size_text
 from stepwatch_plugins.xla.debug_log.tally import COMPILATION, EXECUTION, UNEXPECTED
 from stepwatch_plugins.xla.frames import at_line
 
@@ -139,5 +139,6 @@ def _memory(before: Report, after: Report) -> Iterator[Finding]:
         strength = (0.75 if is_headline else 0.5) if worse else 0.3
         place = after.detail["largest_at"].get(metric, "")
         graph = f", in the graph compiled at {place}" if place else ""
-        text = f"The largest {label.lower()} {from_to(old, new, 'bytes')}{graph}."
-        yield Finding(text, place, strength)
+        ends = f"went from {size_text(old)} to {size_text(new)}"
+        change = from_to(old, new, "bytes") if old and new else ends
+        yield Finding(f"The largest {label.lower()} {change}{graph}.", place, strength)

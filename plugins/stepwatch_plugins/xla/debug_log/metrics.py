@@ -1,6 +1,6 @@
 """The metrics and checks of a debug log."""
 
-from stepwatch.sdk import Metric
+from stepwatch.sdk import Metric, format_value
 
 SIZES = {
     "max_input_bytes": "Graph input size",
@@ -50,3 +50,8 @@ CHECKS = {
     "no_cpu_fallback": "Every op is lowered to XLA.",
     "no_unexpected_execution": "No graph is cut inside torch_xla.compile(full_graph=True).",
 }
+
+
+def size_text(size_bytes: float) -> str:
+    """Write a size from the log, which prints 0.000000 GB for anything small."""
+    return format_value(size_bytes, "bytes") if size_bytes else "< 1 KiB"

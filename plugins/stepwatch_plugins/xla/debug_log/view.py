@@ -18,7 +18,7 @@ from stepwatch.sdk import (
     format_value,
 )
 from stepwatch_plugins.xla.debug_log.causes import CAUSES
-from stepwatch_plugins.xla.debug_log.metrics import SIZES
+from stepwatch_plugins.xla.debug_log.metrics import SIZES, size_text
 from stepwatch_plugins.xla.debug_log.reading import HOST_CALL
 from stepwatch_plugins.xla.debug_log.tally import COMPILATION, EXECUTION, UNEXPECTED
 
@@ -130,7 +130,7 @@ def _graphs(report: Report) -> Iterator[Block]:
     graphs = report.attachments.json("graphs")
     if not graphs:
         sizes = {label: report.value(metric) for metric, label in SIZES.items()}
-        if known := {k: format_value(v, "bytes") for k, v in sizes.items() if v is not None}:
+        if known := {k: size_text(v) for k, v in sizes.items() if v is not None}:
             yield Facts(known)
         return
     rows: Cells = [
@@ -143,7 +143,7 @@ def _graphs(report: Report) -> Iterator[Block]:
             graph["inputs"],
             graph["outputs"],
             *(
-                format_value(graph["sizes"][metric], "bytes") if metric in graph["sizes"] else None
+                size_text(graph["sizes"][metric]) if metric in graph["sizes"] else None
                 for metric in SIZES
             ),
         ]

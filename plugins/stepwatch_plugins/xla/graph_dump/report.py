@@ -149,7 +149,7 @@ def _recompiling(tally: Tally, allowed: int) -> list[Check]:
     for name, lines in sites.items():
         if (graphs := sum(line.graphs for line in lines)) > allowed:
             site = lines[0].caller.site
-            runs = counted(sum(line.executions for line in lines), "execution")
+            runs = counted(sum(line.executions for line in lines), "record")
             where = f", most of them{at(site.place)}" if len(lines) > 1 else at(site.place)
             params: Params = {"site": name, "line": site.line} if site.line else {"site": name}
             detail = f"{graphs:,} distinct graphs in {runs}{where}."

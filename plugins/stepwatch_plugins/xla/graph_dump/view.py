@@ -7,7 +7,6 @@ from stepwatch.sdk import (
     Block,
     Cell,
     Code,
-    Download,
     Facts,
     Report,
     Section,
@@ -26,8 +25,8 @@ from stepwatch_plugins.xla.graph_dump.metrics import REASONS
 from stepwatch_plugins.xla.shapes import name_dims, vary
 
 Row = dict[str, Any]
+_RECORDS = "A record is written at every execution, and once more when torch.compile compiles."
 _NO_LINE = "no line of yours in the stack"
-_SUFFIXES = {"hlo": "hlo", "stablehlo": "mlir", "dot": "dot"}
 
 
 def view(report: Report, selection: Selection) -> list[Block]:
@@ -35,20 +34,26 @@ def view(report: Report, selection: Selection) -> list[Block]:
     labels = {key: f"{key}: {row['hash'][:8]}{at(row['place'])}" for key, row in graphs.items()}
     busiest = max(graphs, key=lambda key: graphs[key]["executions"])
     chosen = choose(selection, "graph", "Graph", labels, busiest)
-    others = {key: label for key, label in labels.items() if key != chosen.value}
-    against = choose(selection, "against", "Diff against", {"none": "nothing"} | others)
     facts = {
-        "Executions": format_value(report.value("graphs") or 0),
+        "Records": format_value(report.value("graphs") or 0),
         "Distinct graphs": format_value(report.value("unique_graphs") or 0),
         "Notation": ", ".join(report.detail["notations"]),
     }
-    blocks: list[Block] = [Facts(facts), *_variations(report), _lines(report)]
-    blocks += [_graphs(report, graphs, chosen.value), chosen]
-    if others:
-        blocks.append(against)
-    if against.value in graphs:
-        blocks += _diff(report, against.value, chosen.value)
+    blocks: list[Block] = [Facts(facts), Text(_RECORDS, "muted"), *_variations(report)]
+    if len(graphs) > 1:
+        blocks.append(_comparison(report, selection, labels))
+    blocks += [_lines(report), _graphs(report, graphs, chosen.value), chosen]
     return [*blocks, *_graph(report, graphs[chosen.value])]
+
+
+def _comparison(report: Report, selection: Selection, labels: dict[str, str]) -> Section:
+    """A diff is worked out only once it is asked for."""
+    old = choose(selection, "from", "From", labels)
+    others = {key: label for key, label in labels.items() if key != old.value}
+    new = choose(selection, "to", "To", {"none": "choose a graph"} | others)
+    diff = _diff(report, old.value, new.value) if new.value in others else ()
+    is_in_use = "from" in selection or "to" in selection
+    return Section("Diff of two graphs", [old, new, *diff], collapsed=not is_in_use)
 
 
 def _variations(report: Report) -> Iterator[Block]:
@@ -67,7 +72,7 @@ def _variations(report: Report) -> Iterator[Block]:
     )
     rows = []
     for row in variations:
-        pair = dict(zip(("against", "graph"), map(str, row["graphs"]), strict=False))
+        pair = dict(zip(("from", "to"), map(str, row["graphs"]), strict=False))
         rows.append(
             [
                 f"{row['input']} ({row['label']})",
@@ -97,7 +102,7 @@ def _lines(report: Report) -> Table:
         for line in lines
     ]
     marked = [i for i, line in enumerate(lines) if line["graphs"] > report.detail["allowed"]]
-    columns = ["Line", "Site", "Cut by", "Executions", "Distinct graphs", "Why more than one"]
+    columns = ["Line", "Site", "Cut by", "Records", "Distinct graphs", "Why more than one"]
     return Table(columns, rows, "By source line", marked)
 
 
@@ -116,7 +121,7 @@ def _graphs(report: Report, graphs: dict[str, Row], chosen: str) -> Table:
         ]
         for key, row in graphs.items()
     ]
-    columns = ["Graph", "Name", "Line", "Executions", "Nodes", "Inputs", "Outputs", "Input size"]
+    columns = ["Graph", "Name", "Line", "Records", "Nodes", "Inputs", "Outputs", "Input size"]
     total = int(report.value("unique_graphs") or 0)
     part = f" ({len(graphs)} of {total:,})" if total > len(graphs) else ""
     marked = [list(graphs).index(chosen)]
@@ -146,7 +151,7 @@ def _diff(report: Report, old: str, new: str) -> Iterator[Block]:
 def _graph(report: Report, row: Row) -> Iterator[Block]:
     number = row["number"]
     graph = report.attachments.json(f"graph/{number}")
-    yield Facts({"Graph hash": row["hash"], "Executions": f"{row['executions']:,}"})
+    yield Facts({"Graph hash": row["hash"], "Records": f"{row['executions']:,}"})
     if graph["stack"]:
         yield Code(graph["stack"], "Python stack, innermost first")
     if graph["ops"]:
@@ -170,8 +175,6 @@ def _graph(report: Report, row: Row) -> Iterator[Block]:
         yield Text("This graph's text was too large to keep whole. It is in the dump.", "warning")
     if text := report.attachments.text(f"text/{number}"):
         yield Code(text, f"Graph {number}")
-        filename = f"graph-{number}.{_SUFFIXES.get(row['notation'], 'txt')}"
-        yield Download("Download this graph", filename, text.encode)
 
 
 def _title(what: str, shown: int, total: int) -> str:
