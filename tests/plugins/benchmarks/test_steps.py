@@ -116,6 +116,7 @@ def test_view_thins_without_losing_extremes_and_shades_the_warm_up():
     points = dict(zip(trace["x"], trace["y"], strict=True))
     assert len(points) < 1300
     assert [points[step] for step in (1, 4, 3211, 5000)] == [9000, 2500, 50, times[-1]]
+    assert charts["Step time"].layout["yaxis"]["range"] == [0, 3750]
     band, median = charts["Step time"].layout["shapes"]
     assert (band["x0"], band["x1"], median["y0"]) == (1, 2.5, statistics.median(times[2:]))
 

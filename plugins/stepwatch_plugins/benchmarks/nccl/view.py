@@ -32,7 +32,9 @@ def view(report: Report, selection: Selection) -> list[Block]:
         selector if len(sweeps) > 1 else Text(selector.value),
         _facts(sweep),
         _figure(sweep, "busbw", "Bus bandwidth", "GB/s", {"rangemode": "tozero"}),
-        _figure(sweep, "time", "Time per operation", "µs", {"type": "log"}),
+        _figure(
+            sweep, "time", "Time per operation", "µs", {"type": "log", "minorloglabels": "complete"}
+        ),
         Section("All sizes", [_table(sweep)], collapsed=True),
     ]
 
@@ -49,7 +51,7 @@ def _facts(sweep: Sweep) -> Facts:
         items["Highest point"] = f"{format_value(peak, 'GB/s')} at {format_value(size, 'B')}"
         if peak > 0:
             half = min(size for size, value in bandwidths if value >= peak / 2)
-            items["Half of that from"] = format_value(half, "B")
+            items["Reaches half of that at"] = format_value(half, "B")
     if times := _points(sweep, "time"):
         size, time_us = min(times)
         items[f"Best time at {format_value(size, 'B')}"] = format_value(time_us, "us")

@@ -118,7 +118,18 @@ def _legend(run: dict[str, Any], charts: list[_Chart]) -> str:
         text += f" The shaded warm-up, {counted(run['dropped'], 'line')}, is left out of them."
     if any(len(chart.steps) < run["lines"] / 2 for chart in charts if chart.median is not None):
         text += " Each stretch of steps is drawn by its lowest and highest value."
+    if any(_ceiling(chart, run) for chart in charts):
+        text += " The warm-up runs off the top; autoscale the chart to see it."
     return text
+
+
+def _ceiling(chart: _Chart, run: dict[str, Any]) -> float | None:
+    """Return where to end the axis, if the warm-up would flatten all later steps."""
+    points = zip(chart.steps, chart.values, strict=True)
+    highest = max((value for step, value in points if step >= run["first_kept_step"]), default=0)
+    if chart.median is None or not 0 < 3 * highest < max(chart.values):
+        return None
+    return 1.5 * highest
 
 
 def _figure(chart: _Chart, run: dict[str, Any]) -> Figure:
@@ -142,11 +153,20 @@ def _figure(chart: _Chart, run: dict[str, Any]) -> Figure:
         shapes.append(
             {"type": "line", **span, "line": {"color": _GREY, "dash": "dash", "width": 1}}
         )
+    margin = max(0.5, (run["latest_step"] - run["first_step"]) / 50)
+    steps = [run["first_step"] - margin, run["latest_step"] + margin]
+    ceiling = _ceiling(chart, run)
     layout = {
-        "xaxis": {"title": {"text": "Step"}, "tickformat": ",~f"},
+        "xaxis": {
+            "title": {"text": "Step"},
+            "tickformat": ",~f",
+            "range": steps,
+            "zeroline": False,
+        },
         "yaxis": {
             "title": {"text": unit or chart.title},
             "rangemode": "normal" if chart.median is None else "tozero",
+            **({"range": [0, ceiling * factor]} if ceiling else {}),
         },
         "shapes": shapes,
         "showlegend": False,
