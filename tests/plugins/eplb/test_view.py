@@ -117,3 +117,9 @@ def test_invalid_placement_is_shown_without_balancedness():
 def test_partial_inputs_draw_what_they_can(document, options, titles):
     blocks = view_of("eplb", report(options, **document))
     assert sum(isinstance(each, Figure) for each in blocks) == titles
+
+
+def test_default_layout_is_never_called_the_present():
+    blocks = view_of("eplb", report(weight=LOADS, num_gpus=2, num_replicas=6))
+    assert figure(blocks, "Balancedness by layer").data[0]["name"] == "Default layout"
+    assert "'Default layout': '0.690'" in words(blocks)

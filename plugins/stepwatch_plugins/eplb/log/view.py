@@ -100,11 +100,10 @@ def _figure(chart: Chart, label: str) -> Figure:
                 "hoverinfo": "skip",
             }
         )
-    first, last = chart["clocks"][0], chart["clocks"][-1]
-    span = f" ({first} to {last})" if first and last and first != last else ""
+    start = f", from {chart['clocks'][0]}" if chart["clocks"][0] else ""
     layout = {
         "height": 360,
-        "xaxis": {"title": {"text": f"Sample, in log order{span}"}, "tickformat": ",d"}
+        "xaxis": {"title": {"text": f"Sample, in log order{start}"}, "tickformat": ",d"}
         | ({"dtick": 1} if len(x) <= 12 else {}),
         "yaxis": {"title": {"text": "Balancedness (higher is better)"}, "range": [0, 1.02]},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},

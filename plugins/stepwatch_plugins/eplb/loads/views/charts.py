@@ -96,14 +96,14 @@ def gpu_bars(layer: int, gpu_loads: Floats) -> Figure:
 
 
 def balancedness_by_layer(
-    layers: Sequence[int], current: Floats | None, proposed: Floats | None
+    layers: Sequence[int], name: str, current: Floats | None, proposed: Floats | None
 ) -> Figure:
-    """Draw the GPU loads [layer, GPU] of now as bars, and those after a rebalance as marks."""
+    """Score GPU loads [layer, GPU]: the current ones as bars called `name`, the others as marks."""
     data: list[Mapping[str, Any]] = []
     common: dict[str, Any] = {"x": list(layers), "hovertemplate": "Layer %{x}: %{y:.3f}"}
     if current is not None:
         values = balance.balancedness(current)
-        bars = {**common, "type": "bar", "name": "Now", "marker": {"color": PALETTE[0]}}
+        bars = {**common, "type": "bar", "name": name, "marker": {"color": PALETTE[0]}}
         if len(layers) <= _MAX_LABELLED_COLUMNS / 2:
             bars |= {"texttemplate": "%{y:.3f}", "insidetextanchor": "middle", "width": 0.5}
         data.append({**bars, "y": values.tolist()})

@@ -72,7 +72,7 @@ def _maps(
             yield placement_map(title, experts, snapshot.gpus, snapshot.nodes, loads)
     legend = "Each slot shows its expert. Replicas share a colour; single experts are unfilled."
     if snapshot.slot_loads is not None:
-        legend += " The hottest GPU is outlined; × means times the mean load."
+        legend += " The hottest GPU is outlined."
     elif not snapshot.gpus:
         legend += " Set the options gpus and nodes to group the slots."
     yield Text(legend, "muted")

@@ -109,10 +109,16 @@ def _verdict(snapshot: Snapshot, gpu_loads: Floats) -> str:
     return f"{text}, led by {', '.join(named)}." if named else f"{text}."
 
 
+def _now(snapshot: Snapshot) -> str:
+    return "Default layout" if snapshot.layout == "default" else "Now"
+
+
 def _all_layers(snapshot: Snapshot, proposed: Snapshot | None) -> Iterator[Block]:
     gpu_loads, proposed_loads = snapshot.gpu_loads, proposed.gpu_loads if proposed else None
     if gpu_loads is not None or proposed_loads is not None:
-        yield charts.balancedness_by_layer(snapshot.layers, gpu_loads, proposed_loads)
+        yield charts.balancedness_by_layer(
+            snapshot.layers, _now(snapshot), gpu_loads, proposed_loads
+        )
     if gpu_loads is not None:
         yield charts.gpu_heat_map(snapshot.layers, gpu_loads)
     if snapshot.loads is not None:
@@ -120,7 +126,7 @@ def _all_layers(snapshot: Snapshot, proposed: Snapshot | None) -> Iterator[Block
 
 
 def _rebalance(snapshot: Snapshot, proposal: Ints, estimate: Estimate) -> Iterator[Block]:
-    facts = {} if estimate.current is None else {"Now": f"{estimate.current:.3f}"}
+    facts = {} if estimate.current is None else {_now(snapshot): f"{estimate.current:.3f}"}
     facts[f"With a {snapshot.policy} rebalance"] = f"{estimate.balancedness:.3f}"
     if estimate.current is not None and not estimate.speedup:
         yield Facts(facts)
