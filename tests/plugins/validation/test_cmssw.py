@@ -231,11 +231,10 @@ def test_view_draws_channels_and_logits():
     assert masked.rows[0] == ["0", "0.75", "0.75"]
 
 
-def test_view_marks_no_pairs_when_streams_interleave():
-    report = fixture("two-streams")
-    for event in range(len(report.detail["events"])):
-        tables = view_of(FORMAT, report, event=str(event))[2:]
-        assert not any(table.marked for table in tables if isinstance(table, Table))
+def test_view_shows_no_table_that_interleaving_may_have_mislabelled():
+    blocks = view_of(FORMAT, fixture("two-streams"))[2:]
+    titles = [block.title.split(" on ")[0] for block in blocks if isinstance(block, Table)]
+    assert titles == ["Particles", "Particles", "Multi-head net", "Multi-head net"]
 
 
 def test_explain_names_drift_that_is_still_within_the_limit():

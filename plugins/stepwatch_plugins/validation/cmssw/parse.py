@@ -127,7 +127,7 @@ def _environment(tally: Tally) -> dict[str, str]:
 
 def _warnings(reader: LogReader, tally: Tally, ending: str) -> Iterator[str]:
     if ending:
-        yield f"The job did not complete: {ending}. The results cover what was printed."
+        yield f"The results are incomplete: {ending}."
     if reader.is_interleaved:
         yield (
             "Several streams printed at once, so tables cannot be paired: the FP16, minibatch and "

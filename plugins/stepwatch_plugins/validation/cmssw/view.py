@@ -20,7 +20,7 @@ from stepwatch.sdk import (
 from stepwatch_plugins.validation.cells import FAILING_COLOUR, FINE_COLOUR, Cells, status_cell
 from stepwatch_plugins.validation.cmssw import metrics
 from stepwatch_plugins.validation.cmssw.judge import PAIRING_CHECKS
-from stepwatch_plugins.validation.cmssw.log import CHANNELS, IMAGE_SIDE, LOGITS
+from stepwatch_plugins.validation.cmssw.log import CHANNELS, IMAGE_SIDE, LOGITS, RECO_PT
 from stepwatch_plugins.validation.cmssw.rounding import are_finite, percent, proven_drift
 
 _TITLES = {
@@ -69,11 +69,13 @@ def view(report: Report, selection: Selection) -> list[Block]:
         blocks.append(Text(note, "muted"))
     event = report.attachments.json(f"event-{selector.value}")
     can_pair = event["can_pair"] and not report.detail["interleaved"]
-    if not can_pair:
-        blocks.append(
-            Text("These tables may belong to other events, so each stands alone.", "warning")
-        )
     tables = [_shown(table, can_pair) for table in event["tables"]]
+    if not can_pair:
+        note = "These tables may belong to different events, so each stands alone."
+        if report.detail["interleaved"]:
+            note += " The reco_pt tables are left out: their rows can follow another's header."
+            tables = [table for table in tables if table.collection not in RECO_PT]
+        blocks.append(Text(note, "warning"))
     return [*blocks, *_collections(tables, can_pair)]
 
 

@@ -88,7 +88,7 @@ def _tensor(tensor: Compared) -> Iterator[Block]:
         rows: list[Cells] = [
             [check.name, status_cell(check.status), check.detail] for check in tensor.checks
         ]
-        yield Table(("Check", "Status", "Evidence"), rows)
+        yield Table(("Check", "Status", "Evidence"), rows, "Checks")
     if not tensor.was_compared:
         yield Text("The reference has no tensor of this name and shape to compare with.", "muted")
         return
@@ -110,6 +110,9 @@ def _facts(tensor: Compared) -> Facts:
         "atol": f"{record['atol']:g}",
         "NaN matches NaN": "yes" if record["equal_nan"] else None,
         "Tolerance used": _share(record["tolerance_used"]),
+        "Not finite, so not in the errors": f"{record['nonfinite']:,}"
+        if record["nonfinite"]
+        else None,
         "Mean abs error": _number(values.get(metrics.MEAN_ABS_ERROR.name)),
         "Max rel error": _number(values.get(metrics.MAX_REL_ERROR.name)),
         "Cosine": None if cosine is None else f"{cosine:.9f}",
