@@ -46,6 +46,17 @@ class Address:
     def keep(self, wanted: Callable[[str], bool]) -> Self:
         return type(self)(self.path, tuple(pair for pair in self.query if wanted(pair[0])))
 
+    def only(self, *names: str) -> Self:
+        return self.keep(lambda name: name in names)
+
+    def single(self, name: str) -> str:
+        """Return a field's value if it has just one, which a form's control can then show."""
+        values = self.all(name)
+        return values[0] if len(values) == 1 else ""
+
+    def without_single(self, *names: str) -> Self:
+        return self.keep(lambda name: name not in names or len(self.all(name)) > 1)
+
     def at(self, path: str) -> Self:
         """The same query on another path."""
         return type(self)(path, self.query)

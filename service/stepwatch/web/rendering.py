@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from stepwatch.db.projects import Project
+from stepwatch.filters import FILTER_FIELDS
 from stepwatch.links import Links
 from stepwatch.web import charts, wording
 from stepwatch.web.address import Address
@@ -46,7 +47,9 @@ def templates() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(wording.FILTERS, figure_json=charts.figure_json)
-    environment.globals.update(NAVIGATION=NAVIGATION, sparkline=sparkline)
+    environment.globals.update(
+        NAVIGATION=NAVIGATION, FILTER_FIELDS=FILTER_FIELDS, sparkline=sparkline
+    )
     return environment
 
 

@@ -22,7 +22,7 @@ from stepwatch.times import format_time
 
 MISSING = "–"
 
-_VERDICTS = {
+VERDICT_WORDS = {
     "regression": ("bad", "worse"),
     "improvement": ("good", "better"),
     "unchanged": ("muted", "unchanged"),
@@ -51,21 +51,35 @@ def percent(fraction: float | None) -> str:
     return MISSING if fraction is None else format_value(fraction * 100, "%")
 
 
+def signed(fraction: float) -> str:
+    return format_change(fraction).replace("-", "−")
+
+
 def change(fraction: float | None, better: str = "neither", verdict: str | None = None) -> Markup:
     """`−7.1% worse`, in colour. With a verdict, the word and the colour are the verdict's."""
-    if verdict in _VERDICTS:
-        tone, word = _VERDICTS[verdict]
+    if verdict in VERDICT_WORDS:
+        tone, word = VERDICT_WORDS[verdict]
     elif fraction is None:
         tone, word = ("info", verdict) if verdict else ("muted", MISSING)
     elif fraction == 0:
-        tone, word = _VERDICTS["unchanged"]
+        tone, word = VERDICT_WORDS["unchanged"]
     elif better == "neither":
         tone, word = "info", "higher" if fraction > 0 else "lower"
     else:
         is_better = (fraction > 0) == (better == "higher")
-        tone, word = _VERDICTS["improvement" if is_better else "regression"]
-    size = format_change(fraction).replace("-", "−", fraction < 0) + " " if fraction else ""
+        tone, word = VERDICT_WORDS["improvement" if is_better else "regression"]
+    size = f"{signed(fraction)} " if fraction else ""
     return Markup('<span class="change {}">{}<span>{}</span></span>').format(tone, size, word)
+
+
+@pass_context
+def shown_params(context: Context, of: Any) -> str:
+    """The params of a series or a check, with the names that its plugin gives their values."""
+    plugin = context["request"].app.state.ctx.registry.plugins.get(of.format)
+    names = plugin.display_names if plugin else {}
+    return describe_params(
+        {key: names.get(key, {}).get(param_text(each), each) for key, each in of.params.items()}
+    )
 
 
 def direction(better: str) -> str:
@@ -128,6 +142,6 @@ def commit(context: Context, name: str | None) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     **{each.__name__: each for each in (value, number, percent, change, direction, tone)},
     **{each.__name__: each for each in (when, day, ago, commit, short_commit)},
-    **{each.__name__: each for each in (counted, param_text, shorten)},
+    **{each.__name__: each for each in (counted, param_text, shorten, shown_params)},
     "params": describe_params,
 }

@@ -40,7 +40,7 @@ function template(isCompact) {
       colorway: themed("--palette").split(/\s+/),
       margin: isCompact ? { l: 8, r: 8, t: 6, b: 8 } : { l: 12, r: 12, t: 28, b: 12 },
       xaxis: { ...axis, showgrid: false, showline: true, fixedrange: isCompact },
-      yaxis: { ...axis, fixedrange: isCompact },
+      yaxis: { ...axis, ticklabelstandoff: 6, fixedrange: isCompact },
       legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)" },
       hovermode: "closest",
       hoverlabel: { bgcolor: surface, bordercolor: muted, font: { color: text }, align: "left", namelength: -1 },

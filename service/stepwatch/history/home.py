@@ -1,0 +1,29 @@
+"""When each suite last ran on each hardware class."""
+
+from dataclasses import dataclass
+
+from stepwatch.db import run_lists
+from stepwatch.db.projects import Project
+from stepwatch.db.run_lists import Contents
+from stepwatch.db.runs import Run
+from stepwatch.db.store import Tx
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """The newest run by suite and hardware. Excluded runs do not count."""
+
+    suites: list[str]
+    hardware: list[str]
+    newest: dict[tuple[str, str], Run]
+    contents: dict[int, Contents]
+
+
+def freshness(tx: Tx, project: Project, places: list[tuple[str, str]]) -> Freshness:
+    newest = {place: run for place in places if (run := run_lists.newest(tx, project.id, *place))}
+    return Freshness(
+        sorted({suite for suite, _ in places}),
+        sorted({hardware for _, hardware in places}),
+        newest,
+        run_lists.contents(tx, list(newest.values())),
+    )

@@ -1,0 +1,263 @@
+"""The charts of series: small ones for trends, and the full one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from stepwatch.analysis.thinning import thin
+from stepwatch.db.points import Point
+from stepwatch.db.timelines import order_of
+from stepwatch.history.series import History
+from stepwatch.history.trends import Line
+from stepwatch.links import Links
+from stepwatch.sdk import conversion_factor, format_value, readable_unit, shorten
+from stepwatch.web.charts import HardwareColours
+from stepwatch.web.wording import VERDICT_WORDS, short_commit, signed
+
+Trace = dict[str, Any]
+
+MOST_POINTS = 800
+BAND_DEVIATIONS = 2
+# An axis spans at least this share of its values, so that faint noise does not look like a swing.
+_LEAST_SPAN = 0.04
+_HOVER = {"hovertemplate": "%{text}<extra></extra>"}
+_MOST_LABELS = 6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A value axis in the unit that reads best. `factor` leads there from the series' `unit`."""
+
+    unit: str
+    factor: float
+    name: str
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> Self:
+        unit = lines[0].series.unit
+        plain = cls(unit, 1, unit)
+        sizes = [abs(plain.y(p.value, line.series.unit)) for line in lines for p in line.points]
+        return cls(unit, *readable_unit(max(sizes, default=0), unit))
+
+    def y(self, value: float, unit: str | None = None) -> float:
+        factor = 1 if unit is None else conversion_factor(unit, self.unit) or 1
+        return float(f"{value * factor * self.factor:.15g}")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Where points lie: at their order time, or evenly spaced by `places`."""
+
+    places: dict[str, int] | None = None
+
+    def x(self, point: Point) -> Any:
+        return point.order_time if self.places is None else self.places.get(point.run)
+
+
+def _hover(line: Line, point: Point) -> str:
+    value = format_value(point.value, line.series.unit)
+    spread = f" ± {format_value(point.stddev, line.series.unit)}" if point.stddev else ""
+    commit = f" · {shorten(short_commit(point.commit), 30)}" if point.commit else ""
+    place = f"{value}{spread} on {shorten(line.series.hardware, 30)}"
+    return f"{place}\n{shorten(point.run, 40)}{commit}\n{point.time:%Y-%m-%d %H:%M} UTC"
+
+
+def _trace(
+    line: Line,
+    axis: Axis,
+    scale: Scale,
+    colours: HardwareColours,
+    links: Links,
+    *,
+    size: float,
+    keep: Iterable[int] = (),
+) -> Trace:
+    points, hardware = line.points, line.series.hardware
+    edges = [index - side for index in line.gaps for side in (0, 1)]
+    keep = [*keep, *(edges if len(edges) <= MOST_POINTS // 2 else ())]
+    rows: list[tuple[Any, ...]] = []
+    previous = 0
+    for index in thin([point.value for point in points], MOST_POINTS, keep):
+        point = points[index]
+        if not line.gaps.isdisjoint(range(previous + 1, index + 1)):
+            rows.append((None, None, None, None))
+        y = scale.y(point.value, line.series.unit)
+        rows.append((axis.x(point), y, _hover(line, point), links.run(point.run)))
+        previous = index
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": hardware,
+        **{name: [row[at] for row in rows] for at, name in enumerate(("x", "y", "text", "urls"))},
+        "line": {"color": colours[hardware], "width": 1.5, "dash": colours.dash(hardware)},
+        "marker": {"size": size if len(rows) > 3 else 7, "symbol": colours.symbol(hardware)},
+        "cliponaxis": False,
+        **_HOVER,
+    }
+
+
+def _value_axis(traces: Sequence[Trace]) -> dict[str, Any]:
+    values = [y for trace in traces for y in trace["y"] if y is not None]
+    low, high = min(values, default=0), max(values, default=0)
+    size = max(abs(low), abs(high))
+    axis: dict[str, Any] = {"exponentformat": "e" if size < 1e-3 else "SI", "zeroline": False}
+    if high - low < _LEAST_SPAN * size:
+        middle, reach = low / 2 + high / 2, 0.55 * _LEAST_SPAN * size
+        axis["range"] = [middle - reach, middle + reach]
+    return axis
+
+
+def _time_axis(points: Sequence[Point]) -> dict[str, Any]:
+    times = [point.order_time.timestamp() * 1000 for point in points]
+    axis: dict[str, Any] = {"type": "date", "tickangle": 0}
+    if times and max(times) - min(times) < 60_000:
+        # plotly would label milliseconds.
+        axis["range"] = [min(times) - 3_600_000, max(times) + 3_600_000]
+    return axis
+
+
+def trend_figure(lines: Sequence[Line], colours: HardwareColours, links: Links) -> dict[str, Any]:
+    """One family, with a line for each hardware class."""
+    scale = Scale.of(lines)
+    data = [_trace(line, Axis(), scale, colours, links, size=3.5) for line in lines]
+    layout = {
+        "showlegend": False,
+        "xaxis": _time_axis([point for line in lines for point in line.points]) | {"nticks": 5},
+        "yaxis": _value_axis(data) | {"nticks": 5},
+    }
+    return {"data": data, "layout": layout}
+
+
+def series_figure(
+    history: History,
+    others: Sequence[Line],
+    colours: HardwareColours,
+    links: Links,
+    *,
+    by_commit: bool,
+) -> dict[str, Any]:
+    """One series with its levels, changes and markers, over `others` of its family."""
+    line = history.line
+    ordered = sorted([*line.points, *history.excluded], key=order_of)
+    axis = Axis(_commit_places(ordered, others) if by_commit else None)
+    scale = Scale.of([line, *others])
+    edges = [
+        index - side
+        for each in history.shifts
+        for index in (each.change.index, each.change.end)
+        for side in (0, 1)
+    ]
+    size = 6 if len(line.points) <= 120 else 4
+    data = [
+        *_levels(history, axis, scale, colours[line.series.hardware]),
+        *(_trace(each, axis, scale, colours, links, size=4) | {"opacity": 0.6} for each in others),
+        _trace(line, axis, scale, colours, links, size=size, keep=edges) | {"legendrank": 1},
+        *_excluded(history, axis, scale, links),
+    ]
+    everything = [*ordered, *(point for each in others for point in each.points)]
+    along = _commit_axis(ordered) if by_commit else _time_axis(everything)
+    layout = {
+        "showlegend": True,
+        "legend": {"y": 0, "yref": "container", "yanchor": "bottom"},
+        "xaxis": along | {"anchor": "free", "position": 0},
+        "yaxis": _value_axis(data) | {"title": {"text": scale.name}, "domain": [0.06, 1]},
+        "yaxis2": {"domain": [0, 0.05], "visible": False, "fixedrange": True, "anchor": "x"},
+        **_change_marks(history, axis),
+    }
+    return {"data": [*data, *_environment(history, axis, links)], "layout": layout}
+
+
+def _commit_places(ordered: Sequence[Point], others: Sequence[Line]) -> dict[str, int]:
+    """Each run has a place of its own. A run on other hardware takes that of its commit."""
+    of_commit = {point.commit: place for place, point in enumerate(ordered) if point.commit}
+    visitors = (point for line in others for point in line.points)
+    places = {point.run: of_commit[point.commit] for point in visitors if point.commit in of_commit}
+    return places | {point.run: place for place, point in enumerate(ordered)}
+
+
+def _commit_axis(ordered: Sequence[Point]) -> dict[str, Any]:
+    ticks = list(range(0, len(ordered), -(-len(ordered) // 10) or 1))
+    names = [short_commit(ordered[at].commit or "") or ordered[at].run for at in ticks]
+    labels = [name if len(name) <= 14 else f"…{name[-13:]}" for name in names]
+    return {"type": "linear", "tickvals": ticks, "ticktext": labels, "zeroline": False}
+
+
+def _levels(history: History, axis: Axis, scale: Scale, colour: str) -> list[Trace]:
+    points = history.line.points
+    band: Trace = {"name": f"noise (±{BAND_DEVIATIONS} sd)", "x": [], "y": []}
+    level: Trace = {"name": "level", "x": [], "y": []}
+    for segment in history.segments:
+        first, last = axis.x(points[segment.start]), axis.x(points[segment.stop - 1])
+        if segment.stop - segment.start > 2:
+            level["x"] += [first, last, None]
+            level["y"] += [scale.y(segment.level)] * 2 + [None]
+        if segment.noise:
+            reach = BAND_DEVIATIONS * segment.noise
+            low, high = scale.y(segment.level - reach), scale.y(segment.level + reach)
+            band["x"] += [first, last, last, first, first, None]
+            band["y"] += [low, low, high, high, low, None]
+    for change in (each.change for each in history.shifts if each.change.kind == "drift"):
+        level["x"] += [axis.x(points[change.index - 1]), axis.x(points[change.end]), None]
+        level["y"] += [scale.y(change.before), scale.y(change.after), None]
+    band |= {"fill": "toself", "fillcolor": f"{colour}24", "line": {"width": 0}}
+    level |= {"line": {"color": "var(--muted)", "width": 1, "dash": "dash"}}
+    common = {"type": "scatter", "mode": "lines", "hoverinfo": "skip"}
+    return [trace | common for trace in (band, level) if trace["x"]]
+
+
+def _markers(name: str, points: Sequence[Point], axis: Axis, links: Links) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x": [axis.x(point) for point in points],
+        "urls": [links.run(point.run) for point in points],
+        "cliponaxis": False,
+        **_HOVER,
+    }
+
+
+def _excluded(history: History, axis: Axis, scale: Scale, links: Links) -> list[Trace]:
+    points = history.excluded[-MOST_POINTS:]
+    trace = _markers("excluded", points, axis, links) | {
+        "y": [scale.y(point.value) for point in points],
+        "text": [f"Excluded: {_hover(history.line, point)}" for point in points],
+        "marker": {"symbol": "x-thin", "size": 8, "line": {"width": 1.5, "color": "var(--muted)"}},
+    }
+    return [trace] if points else []
+
+
+def _environment(history: History, axis: Axis, links: Links) -> list[Trace]:
+    marks = list(history.environment.items())[-MOST_POINTS:]
+    points = [history.line.points[index] for index, _ in marks]
+    trace = _markers("environment changed", points, axis, links) | {
+        "y": [0] * len(points),
+        "yaxis": "y2",
+        "text": [
+            "\n".join(shorten(f"{each.key}: {each.base} → {each.head}", 80) for each in changes[:8])
+            + (f"\nand {len(changes) - 8} more" if len(changes) > 8 else "")
+            for _, changes in marks
+        ],
+        "marker": {"symbol": "triangle-up", "size": 10, "color": "var(--muted)"},
+    }
+    return [trace] if points else []
+
+
+def _change_marks(history: History, axis: Axis) -> dict[str, Any]:
+    shapes, labels = [], []
+    shifts = history.shifts[-MOST_POINTS // 8 :]
+    for shift in shifts:
+        tone, word = VERDICT_WORDS.get(shift.verdict, ("info", "changed"))
+        x, colour = axis.x(shift.first), f"var(--{tone})"
+        rule = {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0.06, "y1": 1}
+        shapes.append(rule | {"layer": "below", "line": {"color": colour, "width": 1}})
+        size = "" if shift.size is None else signed(shift.size)
+        label = {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
+        # Labels of neighbouring changes take turns between two rows.
+        place = {"yshift": 14 * (len(labels) % 2), "font": {"color": colour, "size": 11}}
+        labels.append(label | place | {"text": f"{size} {word}".strip()})
+    return {
+        "shapes": shapes,
+        "annotations": labels if len(shifts) <= _MOST_LABELS else [],
+        "margin": {"t": 36},
+    }
