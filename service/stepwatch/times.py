@@ -9,7 +9,7 @@ from stepwatch.errors import StepwatchError
 Clock = Callable[[], datetime]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LATEST = datetime(3000, 1, 1, tzinfo=UTC)
+END_OF_TIME = datetime(3000, 1, 1, tzinfo=UTC)
 _DATE_ONLY = re.compile(r"\d{4}-?\d\d-?\d\d")
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d+)?|\d{12,13}")
 # A "+" that was not percent-encoded arrives as a space; git prints a space before the offset.
@@ -38,7 +38,7 @@ def parse_time(text: str, what: str = "time", *, end_of_day: bool = False) -> da
         raise StepwatchError(
             f"The {what} {text[:100]!r} is not a date or time. Write it as 2026-03-01T14:30:00Z."
         ) from None
-    if not EPOCH <= moment < _LATEST:
+    if not EPOCH <= moment < END_OF_TIME:
         raise StepwatchError(f"The {what} {text!r} is not between 1970 and 3000. Check the year.")
     if end_of_day and _DATE_ONLY.fullmatch(text):
         return moment + timedelta(days=1, microseconds=-1)
@@ -48,3 +48,11 @@ def parse_time(text: str, what: str = "time", *, end_of_day: bool = False) -> da
 def format_time(moment: datetime) -> str:
     """Write `2026-03-01T14:30:00Z`."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def parse_expiry(text: str, now: datetime) -> datetime:
+    """Read a moment, or a duration from now such as `30m`, `12h`, `7d` or `2w`."""
+    if match := re.fullmatch(r"([0-9]{1,4}) ?([mhdw])", text.strip().lower()):
+        minutes = {"m": 1, "h": 60, "d": 60 * 24, "w": 60 * 24 * 7}[match[2]]
+        return now + timedelta(minutes=int(match[1]) * minutes)
+    return parse_time(text, "expiry (which may also be a duration such as 7d)", end_of_day=True)

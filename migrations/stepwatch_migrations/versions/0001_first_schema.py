@@ -14,6 +14,12 @@ JSON = sa.Text()
 
 def upgrade() -> None:
     op.create_table(
+        "heartbeats",
+        sa.Column("job", NAME, nullable=False),
+        sa.Column("finished_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("job", name="pk_heartbeats"),
+    )
+    op.create_table(
         "projects",
         sa.Column("id", ID, nullable=False),
         sa.Column("name", NAME, nullable=False),
@@ -38,6 +44,33 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "alerts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("suite", NAME, nullable=False),
+        sa.Column("kind", NAME, nullable=False),
+        sa.Column("state", NAME, nullable=False),
+        sa.Column("is_history", sa.Boolean(), nullable=False),
+        sa.Column("opened_at", TIME, nullable=False),
+        sa.Column("state_at", TIME, nullable=False),
+        sa.Column("updated_at", TIME, nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("impact", sa.Double(), nullable=False),
+        sa.Column("story", JSON, nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("is_stale", sa.Boolean(), nullable=False),
+        sa.Column("is_unsent", sa.Boolean(), nullable=False),
+        sa.Column("is_announced", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_alerts_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_alerts"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_alerts_state", "alerts", ["project_id", "state"])
+    op.create_index("ix_alerts_suite", "alerts", ["project_id", "suite"])
+    op.create_index("ix_alerts_work", "alerts", ["project_id", "is_stale", "is_unsent"])
+    op.create_table(
         "aliases",
         sa.Column("project_id", ID, nullable=False),
         sa.Column("kind", NAME, nullable=False),
@@ -58,6 +91,20 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name="pk_blobs"),
         sa.UniqueConstraint("project_id", "sha256", name="uq_blobs_project_id_sha256"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "channels",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("every_alert", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_channels_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_channels"),
+        sa.UniqueConstraint("project_id", "name", name="uq_channels_project_id_name"),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -82,6 +129,41 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_checks_kin", "checks", ["project_id", "kin", "hardware", "blanket"])
+    op.create_table(
+        "mutes",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("filter", JSON, nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=True),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("expires_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_mutes_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_mutes"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_mutes_project_id", "mutes", ["project_id"])
+    op.create_table(
+        "rules",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("filter", JSON, nullable=False),
+        sa.Column("minimum", sa.Double(), nullable=True),
+        sa.Column("maximum", sa.Double(), nullable=True),
+        sa.Column("unit", sa.Text(), nullable=True),
+        sa.Column("min_change", sa.Double(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("better", sa.Text(), nullable=True),
+        sa.Column("channel", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_rules_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_rules"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_rules_project_id", "rules", ["project_id"])
     op.create_table(
         "runs",
         sa.Column("id", ID, nullable=False),
@@ -155,6 +237,33 @@ def upgrade() -> None:
     op.create_index("ix_series_merged_into", "series", ["merged_into"])
     op.create_index("ix_series_project_id", "series", ["project_id", "id"])
     op.create_table(
+        "watches",
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("suite", NAME, nullable=False),
+        sa.Column("hardware", NAME, nullable=False),
+        sa.Column("retired_at", TIME, nullable=True),
+        sa.Column("examined_upload_at", TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_watches_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "suite", "hardware", name="pk_watches"),
+    )
+    op.create_table(
+        "activity",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("alert_id", ID, nullable=False),
+        sa.Column("time", TIME, nullable=False),
+        sa.Column("actor", sa.Text(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["alert_id"], ["alerts.id"], name="fk_activity_alert_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_activity"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_activity_alert_id", "activity", ["alert_id"])
+    op.create_table(
         "blob_chunks",
         sa.Column("blob_id", ID, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -164,6 +273,43 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("blob_id", "position", name="pk_blob_chunks"),
     )
+    op.create_table(
+        "changes",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("series_id", ID, nullable=False),
+        sa.Column("run_id", ID, nullable=False),
+        sa.Column("previous_run_id", ID, nullable=True),
+        sa.Column("end_run_id", ID, nullable=True),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("before", sa.Double(), nullable=False),
+        sa.Column("after", sa.Double(), nullable=False),
+        sa.Column("noise", sa.Double(), nullable=False),
+        sa.Column("exact", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["end_run_id"], ["runs.id"], name="fk_changes_end_run_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["previous_run_id"], ["runs.id"], name="fk_changes_previous_run_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_changes_project_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_changes_run_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["series_id"], ["series.id"], name="fk_changes_series_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_changes"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_changes_end_run_id", "changes", ["end_run_id"])
+    op.create_index("ix_changes_order", "changes", ["project_id", "at", "id"])
+    op.create_index("ix_changes_previous_run_id", "changes", ["previous_run_id"])
+    op.create_index("ix_changes_run_id", "changes", ["run_id"])
+    op.create_index("ix_changes_series", "changes", ["series_id", "at"])
     op.create_table(
         "check_results",
         sa.Column("run_id", ID, nullable=False),
@@ -186,6 +332,30 @@ def upgrade() -> None:
     op.create_index(
         "ix_check_results_history", "check_results", ["check_id", "lane", "at", "run_id", "status"]
     )
+    op.create_table(
+        "deliveries",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("alert_id", ID, nullable=False),
+        sa.Column("channel", NAME, nullable=False),
+        sa.Column("payload", JSON, nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("due_at", TIME, nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("sent_at", TIME, nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["alert_id"], ["alerts.id"], name="fk_deliveries_alert_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_deliveries_project_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_deliveries"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_deliveries_alert_id", "deliveries", ["alert_id"])
+    op.create_index("ix_deliveries_channel", "deliveries", ["project_id", "channel", "id"])
+    op.create_index("ix_deliveries_due_at", "deliveries", ["due_at"])
     op.create_table(
         "pending",
         sa.Column("id", ID, nullable=False),
@@ -314,6 +484,55 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("report_id", "name", name="pk_attachments"),
     )
+    op.create_table(
+        "members",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("alert_id", ID, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("series_id", ID, nullable=True),
+        sa.Column("check_id", ID, nullable=True),
+        sa.Column("change_id", ID, nullable=True),
+        sa.Column("run_id", ID, nullable=True),
+        sa.Column("previous_run_id", ID, nullable=True),
+        sa.Column("at", TIME, nullable=False),
+        sa.Column("hardware", NAME, nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("before", sa.Double(), nullable=True),
+        sa.Column("after", sa.Double(), nullable=True),
+        sa.Column("noise", sa.Double(), nullable=False),
+        sa.Column("exact", sa.Boolean(), nullable=False),
+        sa.Column("detail", JSON, nullable=False),
+        sa.Column("is_live", sa.Boolean(), nullable=False),
+        sa.Column("is_announced", sa.Boolean(), nullable=False),
+        sa.Column("resolved_at", TIME, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["alert_id"], ["alerts.id"], name="fk_members_alert_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["change_id"], ["changes.id"], name="fk_members_change_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["check_id"], ["checks.id"], name="fk_members_check_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["previous_run_id"], ["runs.id"], name="fk_members_previous_run_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="fk_members_run_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["series_id"], ["series.id"], name="fk_members_series_id", ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_members"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_members_alert_id", "members", ["alert_id"])
+    op.create_index("ix_members_change_id", "members", ["change_id"])
+    op.create_index("ix_members_check_id", "members", ["check_id"])
+    op.create_index("ix_members_previous_run_id", "members", ["previous_run_id"])
+    op.create_index("ix_members_resolved_at", "members", ["resolved_at"])
+    op.create_index("ix_members_run_id", "members", ["run_id"])
+    op.create_index("ix_members_series_id", "members", ["series_id"])
     op.create_table(
         "pending_joins",
         sa.Column("upload_id", ID, nullable=False),

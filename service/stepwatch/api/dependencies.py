@@ -42,6 +42,11 @@ class InProject:
         return Links(base.rstrip("/"), self.name)
 
     @property
+    def actor(self) -> str:
+        """Who is calling, for the activity log: the name of their token."""
+        return getattr(self.request.state, "actor", None) or "someone"
+
+    @property
     def filter(self) -> Filter:
         """The query string's filter. A route that uses it documents it with `filter_docs`."""
         return Filter.from_query(self.request.query_params.multi_items())

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 import typer
@@ -39,3 +39,13 @@ def print_result(answer: object, words: str, as_json: bool) -> None:
         print_json(answer)
     else:
         say(words)
+
+
+def print_items(
+    items: Sequence[Mapping[str, object]], columns: Sequence[str], if_none: str, as_json: bool
+) -> None:
+    """Print a list from the service as a table of some of its fields."""
+    if as_json or not items:
+        print_result(items, if_none, as_json)
+    else:
+        print_table(columns, ([item[name] for name in columns] for item in items))

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from sqlalchemy import func, select, update
+from sqlalchemy import delete, func, select, update
 
 from stepwatch.db import series as series_db
 from stepwatch.db.projects import AliasKind
 from stepwatch.db.series import SERIES_COLUMNS, Series
 from stepwatch.db.store import Tx
+from stepwatch.db.tables.alerts import alerts, changes, members
 from stepwatch.db.tables.results import points, series
 
 _OVERRIDES = ("better_override", "role_override", "min_change_override")
@@ -27,6 +28,9 @@ def lead_to(tx: Tx, source_id: int, target_id: int) -> None:
     tx.execute(update(series).where(series.c.id == target_id).values(inherited))
     former = (series.c.id == source_id) | (series.c.merged_into == source_id)
     tx.execute(update(series).where(former).values(merged_into=target_id))
+    # Alerts keep their members, which the next evaluation ties to the changes of the whole.
+    tx.execute(update(members).where(members.c.series_id == source_id).values(series_id=target_id))
+    tx.execute(delete(changes).where(changes.c.series_id == source_id))
 
 
 def rename(
@@ -37,6 +41,7 @@ def rename(
     The others keep their ids.
     """
     named = select(*SERIES_COLUMNS).where(series.c.project_id == project_id, series.c[kind] == old)
+    _rename_in_alerts(tx, project_id, kind, old, new)
     merged = []
     for source in [Series(*row) for row in tx.execute(named.order_by(series.c.id))]:
         moved = replace(source, suite=new) if kind == "suite" else replace(source, hardware=new)
@@ -54,3 +59,14 @@ def rename(
             tx.execute(update(series).where(series.c.id == taken.id).values(merged_into=None))
             lead_to(tx, target.id, taken.id)
     return merged
+
+
+def _rename_in_alerts(tx: Tx, project_id: int, kind: AliasKind, old: str, new: str) -> None:
+    mine = alerts.c.project_id == project_id
+    reworded = update(alerts).values(is_stale=True, revision=alerts.c.revision + 1)
+    if kind == "suite":
+        tx.execute(reworded.where(mine, alerts.c.suite == old).values(suite=new))
+        return
+    named = (members.c.hardware == old, members.c.alert_id.in_(select(alerts.c.id).where(mine)))
+    tx.execute(reworded.where(alerts.c.id.in_(select(members.c.alert_id).where(*named))))
+    tx.execute(update(members).where(*named).values(hardware=new))

@@ -1,15 +1,31 @@
-"""Marking what must be judged again."""
+"""The work of evaluation: marking it, finding it, and recording that it was done."""
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import insert
+from sqlalchemy import delete, func, insert, select
 
 from stepwatch.db.runs import Run
+from stepwatch.db.sql import chunked, upsert
 from stepwatch.db.store import Tx
-from stepwatch.db.tables.work import pending
+from stepwatch.db.tables.work import heartbeats, pending
 
 _INSERT = insert(pending)
+_EVALUATION = "evaluation"
+
+
+class Pending(NamedTuple):
+    """The fields are the table's columns."""
+
+    id: int
+    project_id: int
+    run_id: int | None
+    series_id: int | None
+    check_id: int | None
+    at: datetime
+    notify: bool
+    created_at: datetime
 
 
 def add_run(tx: Tx, run: Run, now: datetime, *, notify: bool) -> None:
@@ -32,3 +48,31 @@ def add_quietly(
     for column, ids in (("series_id", series_ids), ("check_id", check_ids)):
         if rows := [common | {column: each} for each in ids]:
             tx.execute(_INSERT, rows)
+
+
+def of_project(tx: Tx, project_id: int) -> list[Pending]:
+    return [
+        Pending(*row)
+        for row in tx.execute(select(pending).where(pending.c.project_id == project_id))
+    ]
+
+
+def finish(tx: Tx, ids: Iterable[int]) -> None:
+    for chunk in chunked(ids):
+        tx.execute(delete(pending).where(pending.c.id.in_(chunk)))
+
+
+def backlog(tx: Tx) -> tuple[int, datetime | None]:
+    """Return how much work waits in all projects, and since when."""
+    count, oldest = tx.execute(select(func.count(), func.min(pending.c.created_at))).one()
+    return count, oldest
+
+
+def record_evaluation(tx: Tx, now: datetime) -> None:
+    upsert(tx, heartbeats, [{"job": _EVALUATION, "finished_at": now}])
+
+
+def last_evaluation(tx: Tx) -> datetime | None:
+    """Return when an evaluation last finished, on any replica."""
+    query = select(heartbeats.c.finished_at).where(heartbeats.c.job == _EVALUATION)
+    return tx.scalars(query).first()

@@ -1,7 +1,7 @@
 """Runs: finding, saving and listing them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -13,18 +13,16 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
-    insert,
     or_,
     select,
     tuple_,
     type_coerce,
-    update,
 )
 
 from stepwatch.db import projects
 from stepwatch.db.projects import Project
 from stepwatch.db.series import series_conditions
-from stepwatch.db.sql import Condition, chunked, glob, has_words
+from stepwatch.db.sql import Condition, chunked, glob, has_words, save_row
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.base import to_microseconds
 from stepwatch.db.tables.results import points, series
@@ -73,8 +71,6 @@ class Run:
 _BY_KEY = select(runs).where(
     runs.c.project_id == bindparam("project_id"), runs.c.key == bindparam("key")
 )
-_INSERT = insert(runs)
-_SAVED_FIELDS = [field.name for field in fields(Run) if field.name != "id"]
 
 
 def find(tx: Tx, project_id: int, key: str) -> Run | None:
@@ -98,12 +94,7 @@ def by_ids(tx: Tx, ids: Iterable[int]) -> dict[int, Run]:
 
 def save(tx: Tx, run: Run) -> Run:
     """Store a run; one whose id is 0 is new. Its points are the caller's to keep in step."""
-    values = {name: getattr(run, name) for name in _SAVED_FIELDS}
-    if run.id:
-        tx.execute(update(runs).where(runs.c.id == run.id), values)
-        return run
-    key: Any = tx.execute(_INSERT, values).inserted_primary_key
-    return replace(run, id=key[0])
+    return replace(run, id=save_row(tx, runs, run))
 
 
 def order_columns(at: ColumnElement[Any] = runs.c.at) -> tuple[ColumnElement[Any], ...]:

@@ -53,11 +53,18 @@ class Series:
         """Whether whole values may be exact, as counts and sizes are, and not merely rounded."""
         return _is_count(self.metric, self.unit)
 
+    def is_worse(self, before: float, after: float) -> bool:
+        return self.better == ("lower" if after > before else "higher") and after != before
+
+    @property
+    def name(self) -> str:
+        """The benchmark and the metric: `all_reduce peak_busbw`."""
+        return self.metric if self.benchmark == "results" else f"{self.benchmark} {self.metric}"
+
     @property
     def label(self) -> str:
         """The series in words, without suite and hardware: `all_reduce peak_busbw (gpus=8)`."""
-        name = self.metric if self.benchmark == "results" else f"{self.benchmark} {self.metric}"
-        return f"{name} ({describe_params(self.params)})" if self.params else name
+        return f"{self.name} ({describe_params(self.params)})" if self.params else self.name
 
 
 @lru_cache(maxsize=4096)

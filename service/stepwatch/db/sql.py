@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import ColumnElement, Insert, Table, false, or_
+from sqlalchemy import ColumnElement, Insert, Table, false, or_, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from stepwatch.db.store import Tx
@@ -84,3 +84,13 @@ def has_words(text: str, *columns: ColumnElement[Any]) -> list[Condition]:
         or_(*(column.icontains(word, autoescape=True) for column in columns))
         for word in text.split()[:20]
     ]
+
+
+def save_row(tx: Tx, table: Table, record: Any) -> int:
+    """Store a dataclass of the table's columns, as new if its id is 0; return the id."""
+    values = {name: getattr(record, name) for name in table.columns.keys()[1:]}
+    if record.id:
+        tx.execute(update(table).where(table.c.id == record.id), values)
+        return int(record.id)
+    key: Any = tx.execute(table.insert(), values).inserted_primary_key
+    return int(key[0])

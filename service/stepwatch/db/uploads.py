@@ -1,15 +1,15 @@
 """Uploads: what was sent together, and what became of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import bindparam, delete, select
 
 from stepwatch.db.projects import Project
 from stepwatch.db.runs import matching
-from stepwatch.db.sql import upsert
+from stepwatch.db.sql import save_row, upsert
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.runs import runs
 from stepwatch.db.tables.uploads import uploads
@@ -44,8 +44,6 @@ class PendingJoin(NamedTuple):
     created_at: datetime
 
 
-_SAVED_FIELDS = [field.name for field in fields(StoredUpload) if field.name != "id"]
-_INSERT = insert(uploads)
 _BY_IDENTITY = select(uploads).where(
     uploads.c.run_id == bindparam("run_id"), uploads.c.identity == bindparam("identity")
 )
@@ -89,12 +87,7 @@ def page(
 
 def save(tx: Tx, upload: StoredUpload) -> StoredUpload:
     """Store an upload; one whose id is 0 is new."""
-    values = {name: getattr(upload, name) for name in _SAVED_FIELDS}
-    if upload.id:
-        tx.execute(update(uploads).where(uploads.c.id == upload.id), values)
-        return upload
-    key: Any = tx.execute(_INSERT, values).inserted_primary_key
-    return replace(upload, id=key[0])
+    return replace(upload, id=save_row(tx, uploads, upload))
 
 
 def add_join(tx: Tx, join: PendingJoin) -> None:

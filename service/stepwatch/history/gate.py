@@ -1,13 +1,14 @@
 """The gate: one run against the noise of the main branch, at or before its merge base."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from stepwatch.analysis.verdicts import judge_value
+from stepwatch.analysis.verdicts import judge_value, relative_change
 from stepwatch.context import Context
-from stepwatch.db import neighbours, points, projects, runs, uploads
+from stepwatch.db import neighbours, points, policies, projects, runs, uploads
 from stepwatch.db.neighbours import Order
 from stepwatch.db.points import RunValue
 from stepwatch.db.runs import MAIN, Run
@@ -15,6 +16,7 @@ from stepwatch.db.store import Tx
 from stepwatch.history.differences import CheckRow, Row, check_rows
 from stepwatch.history.explanation import explain
 from stepwatch.history.findings import Evidence
+from stepwatch.history.limits import broken_limit
 from stepwatch.sdk import counted
 
 GateVerdict = Literal["pass", "fail", "inconclusive"]
@@ -26,7 +28,7 @@ SUSPECT_CHANGE = 0.05
 
 @dataclass(frozen=True)
 class Gate:
-    """The verdict on a run. In `rows`, a headline series' `base` is its level on the main branch.
+    """The verdict on a run. A row's `base` is the level on main, or the limit that it broke.
 
     `baseline` is the last main-branch run that was used, and `baseline_note` says why that one.
     """
@@ -90,8 +92,15 @@ def _is_gated(value: RunValue) -> bool:
 
 
 def _rows(tx: Tx, run: Run, baseline: Run | None, place: Order) -> list[Row]:
-    values = [each for each in points.of_run(tx, run.id) if _is_gated(each)]
-    rows = []
+    rules = policies.rules_of(tx, run.project_id)
+    everything = points.of_run(tx, run.id)
+    rows, values = [], []
+    for each in everything:
+        if (limit := broken_limit(rules, each.series, each.value)) is not None:
+            change = relative_change(limit, each.value)
+            rows.append(Row(each.series, limit, each.value, change, "regression", math.inf))
+        elif _is_gated(each):
+            values.append(each)
     for series, value, *_ in values:
         history = neighbours.series_before(tx, series.id, run, place, BASELINE_POINTS)
         judged = judge_value(
@@ -104,7 +113,7 @@ def _rows(tx: Tx, run: Run, baseline: Run | None, place: Order) -> list[Row]:
         )
         verdict = judged.verdict if history else "new"
         rows.append(Row(series, judged.level, value, judged.change, verdict, judged.score))
-    present = {each.series.id for each in values}
+    present = {each.series.id for each in everything}
     rows += [
         Row(each.series, each.value, None, None, "missing")
         for each in (points.of_run(tx, baseline.id) if baseline else ())
@@ -116,8 +125,8 @@ def _rows(tx: Tx, run: Run, baseline: Run | None, place: Order) -> list[Row]:
 def _is_suspect(row: Row) -> bool:
     if row.verdict != "inconclusive" or row.base is None or row.head is None:
         return False
-    is_worse = row.head != row.base and (row.head > row.base) == (row.series.better == "lower")
-    return is_worse and (row.change is None or abs(row.change) >= SUSPECT_CHANGE)
+    is_large = row.change is None or abs(row.change) >= SUSPECT_CHANGE
+    return is_large and row.series.is_worse(row.base, row.head)
 
 
 def _decide(rows: Sequence[Row], failed: Sequence[CheckRow]) -> tuple[GateVerdict, str]:

@@ -1,7 +1,7 @@
 """The ASGI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from stepwatch.alerts.schedule import running_schedule
 from stepwatch.api import routes
 from stepwatch.api.problems import PROBLEM_DOCS, describe_error, problem_response
 from stepwatch.context import Context
@@ -30,14 +31,15 @@ _EXPECTED_ERRORS = (
 )
 
 
-def create_app(ctx: Context) -> FastAPI:
-    """Build the API and the pages on a migrated store. The schedule is not part of it."""
+def create_app(ctx: Context, *, scheduled: bool = False) -> FastAPI:
+    """Build the API and the pages on a migrated store, and if `scheduled` the background jobs."""
     settings = ctx.settings
     parser = Parser(ctx.registry, settings, settings.parse_workers, settings.rules)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        yield
+        with running_schedule(ctx, parser) if scheduled else nullcontext():
+            yield
         parser.close()
 
     app = _App(

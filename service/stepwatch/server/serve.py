@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 import uvicorn
 
+from stepwatch.alerts.channels import server_channels
+from stepwatch.alerts.sending import check_url
 from stepwatch.context import Context
 from stepwatch.db.migrate import open_store
 from stepwatch.errors import StepwatchError
@@ -18,12 +20,16 @@ def serve(settings: Settings, announce: Callable[[Context], None]) -> None:
     """Migrate, then serve until a signal comes. `announce` is called once the port is taken."""
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("alembic").setLevel(logging.WARNING)
+    for channel in server_channels(settings):
+        check_url(channel.url, channel.name)
     registry = load_registry(settings.rules)
     with _listen(settings) as listener:
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         ctx = Context(settings, open_store(settings.db), registry)
         try:
-            config = uvicorn.Config(create_app(ctx), log_level="warning", access_log=False)
+            config = uvicorn.Config(
+                create_app(ctx, scheduled=True), log_level="warning", access_log=False
+            )
             announce(ctx)
             uvicorn.Server(config).run([listener])
         finally:

@@ -78,3 +78,8 @@ def id_column() -> Column[int]:
 def owner(name: str, table: str, **options: Any) -> Column[int]:
     """A reference to the row that this one is deleted with."""
     return Column(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def reference(name: str, table: str) -> Column[int]:
+    """A reference that becomes null when its row is deleted."""
+    return Column(name, Id, ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)

@@ -29,3 +29,11 @@ pending_joins = Table(
     Column("notify", Boolean, nullable=False),
     Column("created_at", UtcTime, nullable=False),
 )
+
+# When each scheduled job last finished, on any replica.
+heartbeats = Table(
+    "heartbeats",
+    metadata,
+    Column("job", Name, primary_key=True),
+    Column("finished_at", UtcTime, nullable=False),
+)

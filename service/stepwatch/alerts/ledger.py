@@ -1,0 +1,153 @@
+"""The alerts of one project, as one transaction changes them: grouping, and their life cycle."""
+
+from datetime import datetime
+
+from stepwatch.alerts.timeline import Beginning, Timeline, coincide
+from stepwatch.db import alerts
+from stepwatch.db.alerts import ACTIVE, Activity, Alert, Kind, Member
+from stepwatch.db.store import Tx
+from stepwatch.sdk import counted
+from stepwatch.times import END_OF_TIME, EPOCH
+
+_KINDS: dict[str, Kind] = {"check": "check", "late": "silence", "incomplete": "silence"}
+
+
+class Ledger:
+    """Add, change and resolve members, then `close` to bring their alerts up to date."""
+
+    def __init__(self, tx: Tx, project_id: int, now: datetime) -> None:
+        self.tx = tx
+        self.project_id = project_id
+        self.now = now
+        self.timeline = Timeline(tx)
+        self._alerts: dict[int, Alert] = {}
+        self._touched: set[int] = set()
+        self._new: set[int] = set()
+        self._joined: dict[int, int] = {}
+        self._moved_by_live_runs: set[int] = set()
+        self._relapsed: set[int] = set()
+        self._homes: dict[tuple[object, ...], Alert] = {}
+
+    def alert(self, alert_id: int) -> Alert:
+        if alert_id not in self._alerts:
+            self._alerts[alert_id] = alerts.get(self.tx, self.project_id, alert_id)
+        return self._alerts[alert_id]
+
+    def first_runs(self, alert_id: int) -> set[int | None]:
+        """Return the runs in which an alert's members began."""
+        return {member.run_id for member in alerts.members_of(self.tx, [alert_id])}
+
+    def touch(self, alert_id: int) -> None:
+        """Have an alert's words and findings made again."""
+        self._touched.add(self.alert(alert_id).id)
+
+    def save(self, member: Member, *, by_live_run: bool = False) -> None:
+        """Store a changed member. Only what a live run did may lead to a message."""
+        alerts.save_member(self.tx, member)
+        self.touch(member.alert_id)
+        if by_live_run:
+            self._moved_by_live_runs.add(member.alert_id)
+
+    def resolve(self, member: Member, *, by_live_run: bool) -> None:
+        if member.resolved_at is None:
+            member.resolved_at = self.now
+            self.save(member, by_live_run=by_live_run)
+
+    def relapse(self, member: Member) -> None:
+        """Note that a member which had recovered is wrong again, which reopens a resolved alert."""
+        self._relapsed.add(member.alert_id)
+
+    def add(self, member: Member, suite: str) -> None:
+        """Put a member in the alert of what began with it, or else in a new one."""
+        alert = self.home_of(member, suite)
+        if alert is None:
+            alert = Alert(
+                project_id=self.project_id,
+                suite=suite,
+                kind=_KINDS.get(member.kind, "regression"),
+                opened_at=self.now,
+                state_at=self.now,
+                updated_at=self.now,
+            )
+            alerts.save(self.tx, alert)
+            self._alerts[alert.id] = alert
+            self._new.add(alert.id)
+        member.alert_id = alert.id
+        self._joined[alert.id] = self._joined.get(alert.id, 0) + 1
+        self.save(member, by_live_run=member.is_live)
+
+    def home_of(self, member: Member, suite: str) -> Alert | None:
+        """Return the alert that a member would join."""
+        if _KINDS.get(member.kind) == "silence":
+            silent = (
+                each for each in alerts.active(self.tx, self.project_id) if each.kind == "silence"
+            )
+            return next((self.alert(each.id) for each in silent if each.suite == suite), None)
+        key = (member.run_id, member.previous_run_id, member.resolved_at is None)
+        if key not in self._homes and (alert := self._find_home(member, suite)):
+            self._homes[key] = alert
+        return self._homes.get(key)
+
+    def _find_home(self, member: Member, suite: str) -> Alert | None:
+        if not (mine := self._beginning(member.run_id, member.previous_run_id)):
+            return None
+        first = self.timeline.reach(mine[0])[0] or EPOCH
+        first = min(first, mine[1].at) if mine[1] else first
+        candidates = []
+        for alert_id, *run_ids in alerts.beginnings(
+            self.tx, self.project_id, suite, first, END_OF_TIME
+        ):
+            theirs = self._beginning(*run_ids)
+            if theirs and self.timeline.are_together(mine, theirs):
+                alert = self.alert(alert_id)
+                if self._takes(alert, member, mine, theirs):
+                    distance = abs(mine[0].at - theirs[0].at)
+                    candidates.append((alert.state not in ACTIVE, distance, alert.id))
+        return self.alert(min(candidates)[2]) if candidates else None
+
+    def _beginning(self, bad_id: int | None, good_id: int | None) -> Beginning | None:
+        bad = self.timeline.run(bad_id)
+        return (bad, self.timeline.run(good_id)) if bad else None
+
+    def _takes(self, alert: Alert, member: Member, mine: Beginning, theirs: Beginning) -> bool:
+        """A closed alert takes in late news of the same event, and never hides a fresh one."""
+        if alert.state in ACTIVE:
+            return True
+        if alert.state == "resolved":
+            return member.resolved_at is not None
+        return coincide(mine, theirs) or mine[0].received_at < alert.state_at
+
+    def close(self) -> None:
+        """Give each touched alert the kind and the state that its members now call for."""
+        by_alert: dict[int, list[Member]] = {}
+        for member in alerts.members_of(self.tx, self._touched):
+            by_alert.setdefault(member.alert_id, []).append(member)
+        for alert_id, members in sorted(by_alert.items()):
+            alert = self._alerts[alert_id]
+            if any(member.kind not in _KINDS for member in members):
+                alert.kind = "regression"
+            alert.is_history = not any(member.is_live for member in members)
+            if alert_id in self._new:
+                self._log(alert, "opened", "Found in history." if alert.is_history else "")
+            elif alert_id in self._joined:
+                self._log(alert, "updated", f"{counted(self._joined[alert_id], 'member')} joined.")
+            self._update_state(alert, all(member.resolved_at for member in members))
+            alert.is_unsent |= alert_id in self._moved_by_live_runs
+            alert.is_stale = True
+            alert.revision += 1
+            alerts.save(self.tx, alert)
+
+    def _update_state(self, alert: Alert, is_over: bool) -> None:
+        if is_over and alert.state in ACTIVE:
+            alert.state, alert.state_at = "resolved", self.now
+            # An edit that ends an alert is no news, and cancels any that was waiting.
+            alert.is_unsent = False
+            alert.is_announced &= alert.id in self._moved_by_live_runs
+            self._log(alert, "resolved")
+        elif alert.state == "resolved" and alert.id in self._relapsed:
+            alert.state, alert.state_at = "open", self.now
+            self._log(alert, "reopened")
+
+    def _log(self, alert: Alert, action: str, note: str = "") -> None:
+        alert.updated_at = self.now
+        alerts.log(self.tx, alert.id, Activity(self.now, None, action, note))

@@ -1,0 +1,50 @@
+"""An alert as a short text, for chat, e-mail and pagers."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from stepwatch.sdk import shorten
+
+# Teams takes 1,000 characters. Some room is left for what Apprise adds or escapes.
+MAX_CHARS = 960
+_MOST_FINDINGS = 3
+_SHORTEST_FINDING = 80
+_HEADINGS = {"regression": "Regression", "check": "Failing check", "silence": "Silence"}
+# Slack's markup is escaped by Apprise. Other services act on @everyone and on [text](link).
+_LIVE_MARKUP = re.compile(r"@(?=[\w&!])|\](?=\()")
+
+
+def compose(payload: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the title and the body of a message, together under 1,000 characters."""
+    alert, event = payload["alert"], payload["event"]
+    if event == "test":
+        return "stepwatch: test message", _inert(alert["summary"])
+    heading = _HEADINGS[alert["kind"]]
+    prefix = "" if event == "opened" else f"{event.capitalize()}: "
+    title = _inert(shorten(f"{prefix}{heading} in {alert['project']}/{alert['suite']}", 100))
+    lines = [shorten(_inert(alert["summary"]), 380)]
+    if event == "resolved":
+        lines[0] = f"This is over: {lines[0]}"
+    elif alert["kind"] != "silence":
+        if alert["shared"]:
+            lines.append(shorten(_inert(f"Affects {', '.join(alert['shared'])}."), 100))
+        room = MAX_CHARS - sum(len(text) + 1 for text in (title, *lines, alert["url"]))
+        lines += _findings([_inert(each["text"]) for each in alert["findings"]], room)
+    return title, "\n".join([*lines, alert["url"]])
+
+
+def _findings(texts: list[str], room: int) -> list[str]:
+    if not texts:
+        return ["Nothing else was seen to change with it."]
+    lines = ["Changed with it (evidence, not proof):"]
+    for text in texts[:_MOST_FINDINGS]:
+        left = room - sum(len(line) + 1 for line in lines)
+        if left >= min(_SHORTEST_FINDING, len(text) + 2):
+            lines.append(shorten(f"- {text}", left))
+    return lines if lines[1:] else []
+
+
+def _inert(text: str) -> str:
+    """Return one line in which no mention or disguised link works; a zero-width space does that."""
+    return _LIVE_MARKUP.sub("\\g<0>\u200b", " ".join(text.split()))

@@ -1,0 +1,126 @@
+"""Running the detector over what is pending. This only reads, and so holds no lock."""
+
+import logging
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from stepwatch.analysis.changes import Change, detect_changes
+from stepwatch.db import runs, series, windows
+from stepwatch.db.pending import Pending
+from stepwatch.db.runs import MAIN, Run, order_position
+from stepwatch.db.series import Series
+from stepwatch.db.sql import MAX_ID, chunked
+from stepwatch.db.store import Store, Tx
+from stepwatch.db.tables.base import from_microseconds
+from stepwatch.db.windows import Position
+
+# Points read on each side of the pending ones; it is why a new run's cost is bounded.
+CONTEXT_POINTS = 200
+# Near a cut end the detector sees too little, and what was found there earlier stands.
+MARGIN_POINTS = 60
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A stretch of one series, and the changes in it.
+
+    `trusted` holds the indexes where the result replaces earlier ones, and `first_at` and
+    `last_at` their order times; a side is None where history ends. `is_edited` tells that more
+    happened to the series than new runs arriving live.
+    """
+
+    series: Series
+    run_ids: Sequence[int]
+    values: Sequence[float]
+    changes: list[Change]
+    trusted: range
+    first_at: datetime | None
+    last_at: datetime | None
+    is_edited: bool
+
+    @property
+    def reaches_the_present(self) -> bool:
+        return self.last_at is None
+
+    def covers(self, run_id: int | None, at: datetime) -> bool:
+        """Tell whether a change at this run would have been found, even if the run has left."""
+        if run_id in self.run_ids:
+            return self.run_ids.index(run_id) in self.trusted
+        is_late_enough = self.first_at is None or at > self.first_at
+        return is_late_enough and (self.last_at is None or at < self.last_at)
+
+
+@dataclass
+class _Span:
+    first: Position
+    last: Position
+    is_edited: bool
+
+
+def scan_pending(store: Store, work: Sequence[Pending]) -> Iterator[Scan]:
+    """Scan every series that the work touches. One that fails costs only itself."""
+    with store.read() as tx:
+        spans = _spans(tx, work)
+    known_runs: dict[int, Run] = {}
+    for chunk in chunked(sorted(spans), 200):
+        with store.read() as tx:
+            found = [
+                _scan(tx, each, spans[each.id], known_runs)
+                for each in series.by_ids(tx, chunk).values()
+            ]
+        yield from filter(None, found)
+
+
+def _spans(tx: Tx, work: Sequence[Pending]) -> Mapping[int, _Span]:
+    spans: dict[int, _Span] = {}
+
+    def widen(series_id: int, first: Position, last: Position, is_edited: bool) -> None:
+        span = spans.setdefault(series_id, _Span(first, last, is_edited))
+        span.first, span.last = min(span.first, first), max(span.last, last)
+        span.is_edited |= is_edited
+
+    quiet_runs = {each.run_id for each in work if not each.notify}
+    pending_runs = runs.by_ids(tx, (each.run_id for each in work if each.run_id))
+    places = {
+        run.id: (order_position(*run.order)[0], run.id)
+        for run in pending_runs.values()
+        if run.lane == MAIN
+    }
+    for run_id, series_id in windows.series_in(tx, places):
+        widen(series_id, places[run_id], places[run_id], run_id in quiet_runs)
+    for each in work:
+        if each.series_id:
+            at = order_position(each.at, each.at, "")[0]
+            widen(each.series_id, (at, 0), (at, MAX_ID), True)
+    return spans
+
+
+def _scan(tx: Tx, of: Series, span: _Span, known_runs: dict[int, Run]) -> Scan | None:
+    window = windows.around(tx, of.id, span.first, span.last, CONTEXT_POINTS, CONTEXT_POINTS)
+    rows = window.rows
+    if len({row[0] for row in rows}) < len(rows):
+        known_runs |= runs.by_ids(tx, (row[1] for row in rows if row[1] not in known_runs))
+        rows.sort(key=lambda row: known_runs[row[1]].order)
+    # Arrays, since after an import this is all of history.
+    values = array("d", [row[2] for row in rows])
+    try:
+        changes = detect_changes(values)
+    except Exception:
+        logger.exception("Detection failed on series %d", of.id)
+        return None
+    first = MARGIN_POINTS if window.is_cut_before else 0
+    stop = len(rows) - (MARGIN_POINTS if window.is_cut_after else 0)
+    return Scan(
+        series=of,
+        run_ids=array("q", [row[1] for row in rows]),
+        values=values,
+        changes=changes,
+        trusted=range(first, stop),
+        first_at=from_microseconds(rows[first][0]) if window.is_cut_before else None,
+        last_at=from_microseconds(rows[stop - 1][0]) if window.is_cut_after else None,
+        is_edited=span.is_edited,
+    )

@@ -1,0 +1,65 @@
+"""The jobs that run by themselves. Every replica runs them; the database keeps that safe."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, timedelta
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from stepwatch.alerts.delivery import start_deliveries
+from stepwatch.alerts.evaluation import evaluate_all
+from stepwatch.context import Context
+from stepwatch.errors import Unavailable
+from stepwatch.ingest.joins import finish_abandoned_joins
+from stepwatch.ingest.workers import Parser
+from stepwatch.times import utc_now
+
+DELIVER_EVERY_S = 2
+_SHUTDOWN_GRACE_S = 10
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def running_schedule(ctx: Context, parser: Parser) -> Iterator[None]:
+    """Evaluate and deliver in the background until the block ends."""
+    every_s = ctx.settings.evaluate_every
+    # A suite whose old runs are still being sent, oldest first, only looks late.
+    pause = timedelta(seconds=min(max(10 * every_s, 15), 600))
+    senders: list[threading.Thread] = []
+
+    def evaluate() -> None:
+        evaluate_all(ctx, pause)
+
+    def deliver() -> None:
+        senders[:] = [each for each in senders if each.is_alive()]
+        senders.extend(start_deliveries(ctx, wait=False))
+
+    # It warns whenever a job outlasts its interval, which an import makes normal.
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    for job, seconds in (
+        (evaluate, every_s),
+        (deliver, min(every_s, DELIVER_EVERY_S)),
+        (lambda: finish_abandoned_joins(ctx, parser), 60),
+    ):
+        scheduler.add_job(_run, "interval", [job], seconds=seconds, next_run_time=utc_now())
+    scheduler.start()
+    try:
+        yield
+    finally:
+        scheduler.shutdown()
+        # A message that was sent but not recorded would be sent again after the restart.
+        deadline = time.monotonic() + _SHUTDOWN_GRACE_S
+        for sender in senders:
+            sender.join(max(0, deadline - time.monotonic()))
+
+
+def _run(job: Callable[[], None]) -> None:
+    try:
+        job()
+    except Unavailable as error:
+        logger.warning("Scheduled work is put off: %s", error)

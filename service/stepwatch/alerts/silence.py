@@ -1,0 +1,136 @@
+"""Jobs that have gone quiet: a suite that is late, or a run without its usual results."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from stepwatch.alerts.ledger import Ledger
+from stepwatch.db import alerts, series, watches, windows
+from stepwatch.db.alerts import Member, MemberKind
+from stepwatch.db.runs import Run
+from stepwatch.db.store import Tx
+from stepwatch.db.watches import Watch
+from stepwatch.sdk import counted, shorten
+
+MIN_DAYS = 5
+MEDIAN_GAPS = 3
+SHORTEST_SILENCE = timedelta(hours=24)
+SETTLING_TIME = timedelta(hours=1)
+# A series is usual if this share of the ten runs before has it, and there are at least five.
+USUAL_SHARE = 0.8
+_USUAL_RUNS = 10
+_GAP_RUNS = 2000
+
+
+@dataclass(frozen=True)
+class Lateness:
+    """How long a suite usually takes to run again, and after how long it is late."""
+
+    usual_gap: timedelta
+    allowed: timedelta
+
+
+def lateness(times: Sequence[datetime]) -> Lateness | None:
+    """Work out a suite's rhythm from its run times; None until it has run on five days."""
+    if len({time.date() for time in times}) < MIN_DAYS:
+        return None
+    gaps = sorted(later - earlier for earlier, later in pairwise(sorted(times)))
+    usual = gaps[len(gaps) // 2]
+    # A pause that has come three times, such as a weekend or the day between sweeps, is no silence.
+    recurring = 1.25 * gaps[-3]
+    return Lateness(usual, max(SHORTEST_SILENCE, MEDIAN_GAPS * usual, recurring))
+
+
+def is_retired(watch: Watch, last: Run) -> bool:
+    """Tell whether a suite is retired here. A run that comes later takes it back into service."""
+    return watch.retired_at is not None and last.received_at <= watch.retired_at
+
+
+def overdue(tx: Tx, watch: Watch, last: Run, now: datetime) -> Lateness | None:
+    """Return the rhythm that a suite has broken, if it is late."""
+    if now - last.time <= SHORTEST_SILENCE or is_retired(watch, last):
+        return None
+    times = watches.last_times(tx, watch, 100)
+    if len(times) == 100 and times[0] - times[-1] < timedelta(days=28):
+        times = watches.last_times(tx, watch, _GAP_RUNS)
+    rhythm = lateness(times)
+    return rhythm if rhythm and now - last.time > rhythm.allowed else None
+
+
+def judge_silence(ledger: Ledger, pause: timedelta) -> None:
+    """Open and resolve silence members. A suite is not called late within `pause` of an upload."""
+    tx = ledger.tx
+    unresolved: dict[tuple[str, str], list[Member]] = {}
+    for member in alerts.unresolved_members(tx, ledger.project_id, ["late", "incomplete"]):
+        place = (ledger.alert(member.alert_id).suite, member.hardware)
+        unresolved.setdefault(place, []).append(member)
+    for watch in watches.of_project(tx, ledger.project_id):
+        last = next(iter(watches.last_runs(tx, watch, 1)), None)
+        if last and not is_retired(watch, last):
+            members = unresolved.pop((watch.suite, watch.hardware), [])
+            _judge_lateness(ledger, watch, last, [m for m in members if m.kind == "late"], pause)
+            _judge_completeness(ledger, watch, last, [m for m in members if m.kind != "late"])
+    for member in (member for members in unresolved.values() for member in members):
+        ledger.resolve(member, by_live_run=False)
+
+
+def _judge_lateness(
+    ledger: Ledger, watch: Watch, last: Run, members: Sequence[Member], pause: timedelta
+) -> None:
+    if members and members[0].run_id == last.id:
+        return
+    rhythm = overdue(ledger.tx, watch, last, ledger.now)
+    if not rhythm:
+        for member in members:
+            ledger.resolve(member, by_live_run=last.notify)
+    elif members:
+        ledger.save(replace(members[0], run_id=last.id, at=last.at))
+    elif ledger.now - last.last_upload_at >= pause:
+        detail = {"usual_gap_s": rhythm.usual_gap.total_seconds()}
+        ledger.add(_member("late", last, watch.suite, detail), watch.suite)
+
+
+def _judge_completeness(ledger: Ledger, watch: Watch, last: Run, members: Sequence[Member]) -> None:
+    tx = ledger.tx
+    reported: set[int] = set()
+    for member in members:
+        lacking = set(series.by_ids(tx, member.detail["series_ids"])) - _series_of(tx, last)
+        reported |= lacking
+        if not lacking:
+            ledger.resolve(member, by_live_run=last.notify)
+    if watch.examined_upload_at and watch.examined_upload_at >= last.last_upload_at:
+        return
+    recent = watches.last_runs(tx, watch, 3 * _USUAL_RUNS)
+    settled = [run for run in recent if ledger.now - run.last_upload_at >= SETTLING_TIME]
+    if not settled or settled[0].last_upload_at == watch.examined_upload_at:
+        return
+    run, earlier = settled[0], settled[1 : _USUAL_RUNS + 1]
+    watches.save(tx, replace(watch, examined_upload_at=run.last_upload_at))
+    if len(earlier) < MIN_DAYS:
+        return
+    seen = Counter(each for _, each in windows.series_in(tx, (each.id for each in earlier)))
+    usual = {each for each, count in seen.items() if count >= USUAL_SHARE * len(earlier)}
+    absent = series.by_ids(tx, usual - _series_of(tx, run) - _series_of(tx, last) - reported)
+    if missing := [each for _, each in sorted(absent.items()) if each.role == "headline"]:
+        more = f" and {counted(len(missing) - 1, 'more', 'more')}" if missing[1:] else ""
+        detail = {"series_ids": [each.id for each in missing]}
+        label = shorten(missing[0].label, 120) + more
+        ledger.add(_member("incomplete", run, label, detail), watch.suite)
+
+
+def _series_of(tx: Tx, run: Run) -> set[int]:
+    return {series_id for _, series_id in windows.series_in(tx, [run.id])}
+
+
+def _member(kind: MemberKind, run: Run, label: str, detail: Mapping[str, object]) -> Member:
+    return Member(
+        kind=kind,
+        run_id=run.id,
+        at=run.at,
+        hardware=run.hardware,
+        label=label,
+        detail=dict(detail),
+        is_live=run.notify,
+    )

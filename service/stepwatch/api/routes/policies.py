@@ -1,0 +1,226 @@
+"""Mutes, rules, channels and retired suites."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from stepwatch.alerts import rules, triage
+from stepwatch.alerts.channels import kind_of
+from stepwatch.alerts.overview import ChannelStatus, channel_statuses
+from stepwatch.api.dependencies import ADMIN_ONLY, PROJECT, Here
+from stepwatch.api.responses import Paged, json_response, list_route
+from stepwatch.db import policies
+from stepwatch.db.policies import Mute, Rule
+from stepwatch.errors import StepwatchError
+from stepwatch.filters import FILTER_FIELDS, Filter
+from stepwatch.paging import Page, page_of_list
+from stepwatch.sdk import Better, Role, storable
+from stepwatch.times import parse_expiry
+
+router = APIRouter(prefix=PROJECT, tags=["alert policies"])
+
+FilterText = Annotated[
+    str,
+    Field(
+        max_length=4000,
+        description="A filter as a query string, such as `suite=llama&metric=*_time`.",
+    ),
+]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def _filter(text: str) -> Filter:
+    """Read a stored filter. A typing slip must not widen it to everything, so it is refused."""
+    pairs = parse_qsl(storable(text.strip()), keep_blank_values=True)
+    if wrong := [name for name, value in pairs if name not in FILTER_FIELDS or not value]:
+        raise StepwatchError(
+            f"{wrong[0]!r} in the filter is unknown or has no value. "
+            "Write it as suite=llama&hardware=h100*&param=gpus=8."
+        )
+    return Filter.from_query(pairs)
+
+
+def _text(where: Filter) -> str:
+    return urlencode(where.to_query(), safe="*=/:")
+
+
+class MuteIn(_Body):
+    filter: FilterText = ""
+    reason: str = Field(max_length=1000)
+    expires: str = Field(description="A duration such as `12h`, `7d` or `2w`, or a time.")
+
+
+@dataclass
+class MuteOut:
+    id: int
+    filter: str
+    reason: str
+    actor: str | None
+    created_at: datetime
+    expires_at: datetime
+
+
+def _mute(of: Mute) -> MuteOut:
+    return MuteOut(of.id, _text(of.filter), of.reason, of.actor, of.created_at, of.expires_at)
+
+
+@list_route(router, "/mutes", MuteOut, filtered=False)
+def list_mutes(here: Here, paged: Paged) -> Response:
+    """List the mutes that have not expired."""
+
+    def fetch(limit: int, cursor: str | None) -> Page[MuteOut]:
+        with here.read() as (tx, project):
+            found = policies.active_mutes(tx, project.id, here.ctx.clock())
+        return page_of_list(found, limit, cursor).map(_mute)
+
+    return paged.respond(MuteOut, fetch)
+
+
+@router.post("/mutes", response_model=MuteOut, status_code=201)
+def add_mute(here: Here, body: MuteIn) -> Response:
+    """Hold back the messages about whatever matches. Its alerts are still listed."""
+    expires_at = parse_expiry(body.expires, here.ctx.clock())
+    mute = triage.add_mute(
+        here.ctx, here.name, _filter(body.filter), body.reason, expires_at, here.actor
+    )
+    return json_response(_mute(mute), 201)
+
+
+@router.delete("/mutes/{mute_id}", status_code=204)
+def remove_mute(here: Here, mute_id: int) -> None:
+    """End a mute now."""
+    triage.remove_mute(here.ctx, here.name, mute_id)
+
+
+class RuleIn(_Body):
+    """Whatever is given applies to the matching series; of two rules, the later wins."""
+
+    filter: FilterText = ""
+    minimum: float | None = Field(default=None, description="A value below this alerts at once.")
+    maximum: float | None = Field(default=None, description="A value above this alerts at once.")
+    unit: str | None = Field(default=None, max_length=100, description="Of the two limits.")
+    min_change: float | None = Field(
+        default=None, ge=0, description="The smallest fraction worth an alert: 0.05 is 5%."
+    )
+    role: Role | None = None
+    better: Better | None = None
+    channel: str | None = Field(default=None, description="A channel that gets these alerts too.")
+
+
+@dataclass
+class RuleOut:
+    id: int
+    filter: str
+    minimum: float | None
+    maximum: float | None
+    unit: str | None
+    min_change: float | None
+    role: Role | None
+    better: Better | None
+    channel: str | None
+
+
+def _rule(of: Rule) -> RuleOut:
+    settings = (of.minimum, of.maximum, of.unit, of.min_change, of.role, of.better, of.channel)
+    return RuleOut(of.id, _text(of.filter), *settings)
+
+
+@list_route(router, "/rules", RuleOut, filtered=False)
+def list_rules(here: Here, paged: Paged) -> Response:
+    """List the rules, oldest first."""
+
+    def fetch(limit: int, cursor: str | None) -> Page[RuleOut]:
+        with here.read() as (tx, project):
+            return page_of_list(policies.rules_of(tx, project.id), limit, cursor).map(_rule)
+
+    return paged.respond(RuleOut, fetch)
+
+
+@router.post("/rules", response_model=RuleOut, status_code=201, openapi_extra=ADMIN_ONLY)
+def add_rule(here: Here, body: RuleIn) -> Response:
+    """Add a rule."""
+    fields: dict[str, Any] = body.model_dump() | {"filter": _filter(body.filter)}
+    fields["unit"] = storable(body.unit) if body.unit else None
+    rule = rules.add_rule(here.ctx, here.name, Rule(project_id=0, **fields))
+    return json_response(_rule(rule), 201)
+
+
+@router.delete("/rules/{rule_id}", status_code=204, openapi_extra=ADMIN_ONLY)
+def remove_rule(here: Here, rule_id: int) -> None:
+    """Remove a rule."""
+    rules.remove_rule(here.ctx, here.name, rule_id)
+
+
+class ChannelIn(_Body):
+    name: str
+    url: str = Field(max_length=4000, description="A webhook or an Apprise URL. It is never shown.")
+    every_alert: bool = Field(default=True, description="If false, only rules send to it.")
+
+
+@list_route(router, "/channels", ChannelStatus, filtered=False)
+def list_channels(here: Here, paged: Paged) -> Response:
+    """List the project's channels and the server's, and whether messages reach them."""
+
+    def fetch(limit: int, cursor: str | None) -> Page[ChannelStatus]:
+        with here.read() as (tx, project):
+            return page_of_list(channel_statuses(tx, here.ctx, project), limit, cursor)
+
+    return paged.respond(ChannelStatus, fetch)
+
+
+@router.post("/channels", response_model=ChannelStatus, openapi_extra=ADMIN_ONLY)
+def set_channel(here: Here, body: ChannelIn) -> Response:
+    """Add a channel, or change the one of this name."""
+    channel = triage.set_channel(here.ctx, here.name, body.name, body.url.strip(), body.every_alert)
+    return json_response(ChannelStatus(channel.name, kind_of(channel.url), channel.every_alert))
+
+
+@router.delete("/channels/{name}", status_code=204, openapi_extra=ADMIN_ONLY)
+def remove_channel(here: Here, name: str) -> None:
+    """Remove a channel, and drop the messages that wait for it."""
+    triage.remove_channel(here.ctx, here.name, name)
+
+
+class TrialIn(_Body):
+    channel: str | None = Field(default=None, description="Without it, all are tried.")
+
+
+@dataclass
+class Trial:
+    """`error` is null if the test message arrived."""
+
+    channel: str
+    error: str | None
+
+
+@router.post("/notify-test", response_model=Page[Trial], openapi_extra=ADMIN_ONLY)
+def try_channels(here: Here, body: TrialIn) -> Response:
+    """Send a test message."""
+    outcomes = triage.try_channels(here.ctx, here.name, body.channel)
+    trials = [Trial(name, each.reason if each else None) for name, each in outcomes.items()]
+    return json_response(Page(trials, None))
+
+
+class RetireIn(_Body):
+    suite: str
+    hardware: str | None = Field(default=None, description="Without it, on all hardware.")
+    retired: bool = True
+
+
+@dataclass
+class Retired:
+    hardware: list[str]
+
+
+@router.post("/retire", response_model=Retired)
+def retire(here: Here, body: RetireIn) -> Response:
+    """Stop expecting a suite to run, or undo that. Its next run undoes it too."""
+    found = triage.set_retired(here.ctx, here.name, body.suite, body.hardware, retired=body.retired)
+    return json_response(Retired(found))

@@ -1,0 +1,200 @@
+"""Alerts, their members and their activity. Writers hold the project's lock."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import Select, exists, func, insert, or_, select
+
+from stepwatch.db import projects
+from stepwatch.db.series import series_conditions
+from stepwatch.db.sql import MAX_ID, Condition, chunked, glob, has_words, save_row
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.alerts import activity, alerts, members
+from stepwatch.db.tables.results import checks, series
+from stepwatch.errors import NotFound
+from stepwatch.filters import Filter
+from stepwatch.paging import Page, page_of, read_cursor
+
+Kind = Literal["regression", "check", "silence"]
+State = Literal["open", "acknowledged", "accepted", "dismissed", "resolved"]
+MemberKind = Literal["step", "drift", "limit", "check", "late", "incomplete"]
+
+ACTIVE: tuple[State, ...] = ("open", "acknowledged")
+
+
+@dataclass(kw_only=True)
+class Alert:
+    """The fields are the table's columns."""
+
+    id: int = 0
+    project_id: int
+    suite: str
+    kind: Kind
+    state: State = "open"
+    is_history: bool = True
+    opened_at: datetime
+    state_at: datetime
+    updated_at: datetime
+    title: str = ""
+    impact: float = 0.0
+    story: dict[str, Any] = field(default_factory=dict)
+    revision: int = 0
+    is_stale: bool = True
+    is_unsent: bool = False
+    is_announced: bool = False
+
+
+@dataclass(kw_only=True)
+class Member:
+    """The fields are the table's columns. For a limit, `before` is the limit."""
+
+    id: int = 0
+    alert_id: int = 0
+    kind: MemberKind
+    series_id: int | None = None
+    check_id: int | None = None
+    change_id: int | None = None
+    run_id: int | None
+    previous_run_id: int | None = None
+    at: datetime
+    hardware: str
+    label: str
+    before: float | None = None
+    after: float | None = None
+    noise: float = 0.0
+    exact: bool = False
+    detail: dict[str, Any] = field(default_factory=dict)
+    is_live: bool = False
+    is_announced: bool = False
+    resolved_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Something that happened to an alert. `actor` is None for the service itself."""
+
+    time: datetime
+    actor: str | None
+    action: str
+    note: str
+
+
+def _alerts(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[Alert]:
+    return [Alert(**row) for row in tx.execute(query).mappings()]
+
+
+def _members(tx: Tx, *conditions: Any) -> list[Member]:
+    query = select(members).join(alerts).where(*conditions).order_by(members.c.id)
+    return [Member(**row) for row in tx.execute(query).mappings()]
+
+
+def get(tx: Tx, project_id: int, alert_id: int) -> Alert:
+    mine = select(alerts).where(alerts.c.project_id == project_id, alerts.c.id == alert_id)
+    if 0 < alert_id <= MAX_ID and (found := _alerts(tx, mine)):
+        return found[0]
+    raise NotFound(f"The project has no alert {alert_id}. Find its id in the list of alerts.")
+
+
+def save(tx: Tx, alert: Alert) -> None:
+    alert.id = save_row(tx, alerts, alert)
+
+
+def save_member(tx: Tx, member: Member) -> None:
+    member.id = save_row(tx, members, member)
+
+
+def log(tx: Tx, alert_id: int, entry: Activity) -> None:
+    tx.execute(insert(activity), {"alert_id": alert_id, **vars(entry)})
+
+
+def activity_of(tx: Tx, alert_id: int) -> list[Activity]:
+    query = select(*activity.c["time", "actor", "action", "note"])
+    query = query.where(activity.c.alert_id == alert_id).order_by(activity.c.id)
+    return [Activity(*row) for row in tx.execute(query)]
+
+
+def members_of(tx: Tx, alert_ids: Iterable[int]) -> list[Member]:
+    return [
+        each for ids in chunked(alert_ids) for each in _members(tx, members.c.alert_id.in_(ids))
+    ]
+
+
+def members_of_series(tx: Tx, series_ids: Iterable[int]) -> list[Member]:
+    return [
+        each for ids in chunked(series_ids) for each in _members(tx, members.c.series_id.in_(ids))
+    ]
+
+
+def unresolved_members(tx: Tx, project_id: int, kinds: Sequence[MemberKind]) -> list[Member]:
+    """Return these members of alerts in any state."""
+    mine = (alerts.c.project_id == project_id, members.c.kind.in_(kinds))
+    return _members(tx, *mine, members.c.resolved_at.is_(None))
+
+
+def beginnings(
+    tx: Tx, project_id: int, suite: str, first: datetime, last: datetime
+) -> list[tuple[int, int, int | None]]:
+    """Return the alert, first bad run and last good run of a suite's members in a span of time."""
+    query = select(*members.c["alert_id", "run_id", "previous_run_id"]).join(alerts).distinct()
+    query = query.where(
+        alerts.c.project_id == project_id,
+        alerts.c.suite == suite,
+        alerts.c.kind != "silence",
+        members.c.run_id.is_not(None),
+        members.c.at.between(first, last),
+    )
+    return [(row[0], row[1], row[2]) for row in tx.execute(query)]
+
+
+def with_work(tx: Tx, project_id: int) -> list[Alert]:
+    """Return the alerts that need new words, or may owe a message."""
+    due = or_(alerts.c.is_stale.is_(True), alerts.c.is_unsent.is_(True))
+    return _alerts(tx, select(alerts).where(alerts.c.project_id == project_id, due).order_by("id"))
+
+
+def active(tx: Tx, project_id: int) -> list[Alert]:
+    """Return the open and acknowledged alerts: live ones first, and the largest of those."""
+    query = select(alerts).where(alerts.c.project_id == project_id, alerts.c.state.in_(ACTIVE))
+    return _alerts(tx, query.order_by(alerts.c.is_history, alerts.c.impact.desc(), alerts.c.id))
+
+
+def count_by_state(tx: Tx, project_id: int) -> dict[str, int]:
+    query = select(alerts.c.state, func.count()).where(alerts.c.project_id == project_id)
+    return {row[0]: row[1] for row in tx.execute(query.group_by(alerts.c.state))}
+
+
+def page(
+    tx: Tx,
+    project_id: int,
+    where: Filter,
+    kinds: Sequence[Kind],
+    states: Sequence[State],
+    limit: int,
+    cursor: str | None,
+) -> Page[Alert]:
+    """List alerts, newest first. The filter asks for a member; its times bound the opening."""
+    where = projects.with_present_names(tx, project_id, where)
+    query = select(alerts).where(alerts.c.project_id == project_id)
+    for column, values in (("kind", kinds), ("state", states), ("suite", where.suite)):
+        query = query.where(glob(tx, alerts.c[column], values)) if values else query
+    wanted = [glob(tx, members.c.hardware, where.hardware)] if where.hardware else []
+    if where.format or where.benchmark or where.metric or where.param:
+        named = Filter(
+            format=where.format, benchmark=where.benchmark, metric=where.metric, param=where.param
+        )
+        of_series = select(series.c.id).where(*series_conditions(tx, project_id, named))
+        matches: Condition = members.c.series_id.in_(of_series)
+        if named == Filter(format=where.format):
+            of_checks = select(checks.c.id).where(glob(tx, checks.c.format, where.format))
+            matches |= members.c.check_id.in_(of_checks)
+        wanted.append(matches)
+    if wanted:
+        query = query.where(exists().where(members.c.alert_id == alerts.c.id, *wanted))
+    query = query.where(*has_words(where.q, alerts.c.title, alerts.c.suite))
+    query = query.where(alerts.c.opened_at >= where.since) if where.since else query
+    query = query.where(alerts.c.opened_at <= where.until) if where.until else query
+    query = query.where(alerts.c.id < read_cursor(cursor, int)[0]) if cursor else query
+    found = _alerts(tx, query.order_by(alerts.c.id.desc()).limit(limit + 1))
+    return page_of(found, limit, lambda alert: [alert.id])

@@ -1,0 +1,98 @@
+"""Messages that wait to be sent, and the record of those that were."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import exists, func, select, update
+
+from stepwatch.db.sql import save_row
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.alerts import deliveries
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """The fields are the table's columns."""
+
+    id: int = 0
+    project_id: int
+    alert_id: int
+    channel: str
+    payload: dict[str, Any]
+    created_at: datetime
+    due_at: datetime | None
+    attempts: int = 0
+    sent_at: datetime | None = None
+    error: str | None = None
+
+
+def save(tx: Tx, delivery: Delivery) -> None:
+    save_row(tx, deliveries, delivery)
+
+
+def channels_due(tx: Tx, now: datetime, project_id: int | None = None) -> list[str]:
+    query = select(deliveries.c.channel).where(deliveries.c.due_at <= now).distinct()
+    query = query if project_id is None else query.where(deliveries.c.project_id == project_id)
+    return list(tx.scalars(query))
+
+
+def next_due(tx: Tx, channel: str, now: datetime, after_id: int) -> Delivery | None:
+    """Return a channel's next due message. One that follows an unsent one of its alert waits."""
+    earlier = deliveries.alias()
+    is_behind = exists().where(
+        earlier.c.alert_id == deliveries.c.alert_id,
+        earlier.c.channel == channel,
+        earlier.c.id < deliveries.c.id,
+        earlier.c.due_at.is_not(None),
+    )
+    query = select(deliveries).where(
+        deliveries.c.channel == channel,
+        deliveries.c.due_at <= now,
+        deliveries.c.id > after_id,
+        ~is_behind,
+    )
+    row = tx.execute(query.order_by(deliveries.c.id).limit(1)).mappings().first()
+    return Delivery(**row) if row else None
+
+
+def claim(tx: Tx, delivery: Delivery, until: datetime) -> bool:
+    """Lease a message, unless another worker took it. If we die, it falls due again."""
+    untouched = (deliveries.c.id == delivery.id, deliveries.c.due_at == delivery.due_at)
+    return bool(tx.execute(update(deliveries).where(*untouched).values(due_at=until)).rowcount)
+
+
+def hold_channel(tx: Tx, channel: str, until: datetime) -> None:
+    """Put off all of a channel's messages."""
+    sooner = (deliveries.c.channel == channel, deliveries.c.due_at < until)
+    tx.execute(update(deliveries).where(*sooner).values(due_at=until))
+
+
+def abandon(tx: Tx, channel: str, made_before: datetime, error: str) -> None:
+    """Stop trying a channel's old messages."""
+    old = (deliveries.c.due_at.is_not(None), deliveries.c.created_at < made_before)
+    mine = update(deliveries).where(deliveries.c.channel == channel, *old)
+    tx.execute(mine.values(due_at=None, error=error))
+
+
+def channels_told(tx: Tx, alert_id: int) -> set[str]:
+    return set(tx.scalars(select(deliveries.c.channel).where(deliveries.c.alert_id == alert_id)))
+
+
+def trouble(tx: Tx, project_id: int, channel: str) -> tuple[int, datetime, str] | None:
+    """If a channel has failed since it last worked: how many messages wait, since when, and why."""
+    mine = (deliveries.c.project_id == project_id, deliveries.c.channel == channel)
+    sent = select(deliveries.c.id).where(*mine, deliveries.c.sent_at.is_not(None))
+    last_sent = tx.scalar(sent.order_by(deliveries.c.id.desc()).limit(1)) or 0
+    unsent = deliveries.c.due_at.is_not(None) | (deliveries.c.id > last_sent)
+    query = select(deliveries.c.created_at, deliveries.c.error).where(*mine, unsent)
+    rows = tx.execute(query.order_by(deliveries.c.id)).all()
+    errors = [error for _, error in rows if error]
+    return (len(rows), rows[0][0], errors[-1]) if errors else None
+
+
+def backlog(tx: Tx) -> tuple[int, datetime | None]:
+    """Return how many messages wait in all projects, and since when."""
+    query = select(func.count(), func.min(deliveries.c.created_at))
+    count, oldest = tx.execute(query.where(deliveries.c.due_at.is_not(None))).one()
+    return count, oldest

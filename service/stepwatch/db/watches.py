@@ -1,0 +1,71 @@
+"""Each suite on each hardware class, and when it ran."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from sqlalchemy import bindparam, select, tuple_
+
+from stepwatch.db.runs import MAIN, Run
+from stepwatch.db.sql import upsert
+from stepwatch.db.store import Tx
+from stepwatch.db.tables.alerts import watches
+from stepwatch.db.tables.runs import runs
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The fields are the table's columns."""
+
+    project_id: int
+    suite: str
+    hardware: str
+    retired_at: datetime | None = None
+    examined_upload_at: datetime | None = None
+
+
+_NEXT_PLACE = (
+    select(runs.c.suite, runs.c.hardware)
+    .where(
+        runs.c.project_id == bindparam("project_id"),
+        tuple_(runs.c.suite, runs.c.hardware) > tuple_(bindparam("suite"), bindparam("hardware")),
+    )
+    .order_by(runs.c.suite, runs.c.hardware)
+    .limit(1)
+)
+_IN_PLACE = (
+    runs.c.project_id == bindparam("project_id"),
+    runs.c.suite == bindparam("suite"),
+    runs.c.hardware == bindparam("hardware"),
+    runs.c.lane == MAIN,
+)
+_LAST_RUNS = select(runs).where(*_IN_PLACE).order_by(runs.c.time.desc()).limit(bindparam("count"))
+_LAST_TIMES = _LAST_RUNS.with_only_columns(runs.c.time)
+
+
+def of_project(tx: Tx, project_id: int) -> list[Watch]:
+    """Return a watch for each suite and hardware that has runs, hopping through their index."""
+    rows = tx.execute(select(watches).where(watches.c.project_id == project_id))
+    known = {(row.suite, row.hardware): Watch(*row) for row in rows}
+    found = []
+    watch = Watch(project_id, "", "")
+    # The added character lets SQLite seek past a name; it would walk through the equal rows.
+    while row := tx.execute(
+        _NEXT_PLACE, vars(watch) | {"hardware": watch.hardware + "\x01"}
+    ).first():
+        watch = known.get((row[0], row[1])) or Watch(project_id, *row)
+        found.append(watch)
+    return found
+
+
+def save(tx: Tx, watch: Watch) -> None:
+    upsert(tx, watches, [asdict(watch)])
+
+
+def last_runs(tx: Tx, watch: Watch, count: int) -> list[Run]:
+    """Return the main branch's last runs by `time`, newest first."""
+    return [Run(*row) for row in tx.execute(_LAST_RUNS, vars(watch) | {"count": count})]
+
+
+def last_times(tx: Tx, watch: Watch, count: int) -> list[datetime]:
+    """As `last_runs`, but only their times."""
+    return list(tx.scalars(_LAST_TIMES, vars(watch) | {"count": count}))
