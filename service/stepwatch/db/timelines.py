@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Select, bindparam, select
 
 from stepwatch.db.points import Point
 from stepwatch.db.projects import Project
@@ -14,7 +15,7 @@ from stepwatch.db.tables.results import points
 from stepwatch.db.tables.runs import runs
 from stepwatch.filters import Filter
 
-_LATEST = (
+_LATEST: Select[*tuple[Any, ...]] = (
     select(
         *(runs.c.key, runs.c.time),
         *points.c["at", "value", "stddev", "count"],

@@ -17,7 +17,7 @@ from stepwatch.db.series import Series
 from stepwatch.db.store import Tx
 from stepwatch.filters import Filter
 from stepwatch.history.differences import EnvironmentChange
-from stepwatch.history.trends import Line, Lines, is_alike, verdict_of
+from stepwatch.history.trends import RECENT_POINTS, Line, Lines, is_alike, verdict_of
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,10 @@ class History:
     relatives: list[Line]
 
 
-def history_of(tx: Tx, project: Project, series: Series, where: Filter, count: int) -> History:
-    """Describe a series' last `count` points, and those of its family on other hardware."""
+def history_of(
+    tx: Tx, project: Project, series: Series, where: Filter, count: int, beside: Sequence[str] = ()
+) -> History:
+    """Describe a series' last `count` points. Relatives on the hardware `beside` get as many."""
     lines = Lines(tx, project, where)
     line = lines.of(series, count + 1)
     if has_older := len(line.points) > count:
@@ -83,7 +85,11 @@ def history_of(tx: Tx, project: Project, series: Series, where: Filter, count: i
         shifts,
         environment_changes([facts[point.run] for point in points]),
         [each for each in excluded if not has_older or each.order_time >= points[0].order_time],
-        [lines.of(other, count) for other in family if other.id != series.id],
+        [
+            lines.of(other, count if other.hardware in beside else RECENT_POINTS)
+            for other in family
+            if other.id != series.id
+        ],
     )
 
 

@@ -16,7 +16,7 @@ from stepwatch.db.series import Series
 from stepwatch.db.store import Tx
 from stepwatch.filters import Filter
 from stepwatch.history.differences import MOVED
-from stepwatch.history.gate import BASELINE_POINTS
+from stepwatch.history.gate import BASELINE_POINTS, SUSPECT_CHANGE
 from stepwatch.sdk import conversion_factor
 
 # The last point, and as many before it as the gate judges a run by.
@@ -72,7 +72,8 @@ def movement_of(series: Series, points: Sequence[Point], series_count: int) -> M
     change = changes[-1]
     # A step that is a few runs old is not yet the level that the last run is judged by.
     has_left_it = abs(values[-1] - change.after) > abs(values[-1] - (last.level or 0)) / 2
-    if last.verdict in MOVED and has_left_it:
+    is_suspect = last.verdict == "inconclusive" and abs(last.change or 0) >= SUSPECT_CHANGE
+    if (last.verdict in MOVED or is_suspect) and has_left_it:
         return Movement(last.change, last.verdict)
     size = relative_change(change.before, change.after)
     return Movement(size, verdict_of(series, change), points[change.index])

@@ -244,7 +244,8 @@ def _environment(history: History, axis: Axis, links: Links) -> list[Trace]:
 
 
 def _change_marks(history: History, axis: Axis) -> dict[str, Any]:
-    shapes, labels = [], []
+    shapes: list[dict[str, Any]] = []
+    labels: list[dict[str, Any]] = []
     shifts = history.shifts[-MOST_POINTS // 8 :]
     for shift in shifts:
         tone, word = VERDICT_WORDS.get(shift.verdict, ("info", "changed"))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 _WIDTH, _HEIGHT, _PAD = 120, 28, 3
+# The height stands for at least this share of the values, so that faint noise looks faint.
+_LEAST_SPAN = 0.04
 
 
 def sparkline(
@@ -18,7 +20,9 @@ def sparkline(
     if not known:
         return Markup("")
     # Halves, so that the range of two huge values of opposite sign stays finite.
-    low, span = min(known) / 2, max(known) / 2 - min(known) / 2
+    low, high = min(known) / 2, max(known) / 2
+    span = max(high - low, _LEAST_SPAN * max(abs(low), abs(high)))
+    low -= (span - (high - low)) / 2
 
     def x(index: float) -> float:
         share = index / (len(values) - 1) if len(values) > 1 else 1

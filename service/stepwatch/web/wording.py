@@ -83,7 +83,7 @@ def shown_params(context: Context, of: Any) -> str:
 
 
 def direction(better: str) -> str:
-    return "no better direction" if better == "neither" else f"{better} is better"
+    return "neither way is better" if better == "neither" else f"{better} is better"
 
 
 def tone(word: str) -> str:

@@ -8,7 +8,6 @@ from stepwatch.db import series as series_db
 from stepwatch.filters import Filter
 from stepwatch.history.series import history_of, merge_targets
 from stepwatch.history.trends import is_alike
-from stepwatch.sdk import storable
 from stepwatch.web.address import paginate
 from stepwatch.web.charts import hardware_colours
 from stepwatch.web.rendering import address_of, links_of, render
@@ -33,11 +32,13 @@ def series_page(here: Here, series_id: int) -> Response:
         series = series_db.get(tx, project.id, series_id)
         if series.id != series_id:
             return RedirectResponse(str(url.at(links.series(series.id))), 302)
-        history = history_of(tx, project, series, where, max(1, min(count, ALL_POINTS)))
+        history = history_of(
+            tx, project, series, where, max(1, min(count, ALL_POINTS)), url.all("with")
+        )
         colours = hardware_colours(tx, project.id)
         targets = None
-        if "merge" in dict(url.query):
-            targets = merge_targets(tx, project, series, storable(url.get("merge")), MERGE_CHOICES)
+        if url.get("merge"):
+            targets = merge_targets(tx, project, series, asked.q, MERGE_CHOICES)
     alike = [each for each in history.relatives if is_alike(series, each.series)]
     others = [each for each in alike if each.series.hardware in url.all("with")]
     by_commit = url.get("x") == "commit"

@@ -1,0 +1,182 @@
+import csv
+import io
+
+import plotly.graph_objects as go
+import pytest
+
+from stepwatch.history.series import environment_changes
+from stepwatch.web import series_figures
+from tests.support.pages import night_time, nights, steady, visit
+
+on_sqlite = pytest.mark.parametrize("dialect", ["sqlite"])
+
+
+def traces(page):
+    [figure] = page.figures
+    # plotly checks every attribute, but knows neither our theme's colours nor `urls`.
+    go.Figure(_for_plotly(figure))
+    return {trace["name"]: trace for trace in figure["data"]}
+
+
+def _for_plotly(value):
+    if isinstance(value, dict):
+        return {key: _for_plotly(each) for key, each in value.items() if key != "urls"}
+    if isinstance(value, list):
+        return list(map(_for_plotly, value))
+    is_colour = isinstance(value, str) and value.startswith(("var(", "#"))
+    return "red" if is_colour else value
+
+
+def titles(page):
+    return [each.one("h3").text for each in page.all("article")]
+
+
+def test_family_is_one_chart_in_one_unit_with_a_line_for_each_hardware(api):
+    nights(api, [200, 210], hardware="h100")
+    nights(api, [0.4], unit="s", hardware="a100", prefix="a")
+    page = visit(api, "trends")
+    assert {name: each["y"] for name, each in traces(page).items()} == {
+        "h100": [200, 210],
+        "a100": [400],
+    }
+    assert "ms · lower is better" in page.text
+    assert page.rows == [
+        ["h100", "210 ms", "+5.0% inconclusive in the last run"],
+        ["a100", "400 ms", "first run"],
+    ]
+    nights(api, [3], unit="steps", hardware="tpu", prefix="t")
+    assert [len(figure["data"]) for figure in visit(api, "trends").figures] == [2, 1]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("values", "told"),
+    [
+        (steady(100, 18), "+0.2% unchanged"),
+        ([*steady(100, 16), 120], "+20.0% worse in the last run"),
+        (steady(100, 16) + steady(90, 8), "−10.0% better since 2025-12-07"),
+        (steady(100, 16) + steady(90, 8) + [180], "+100% worse in the last run"),
+        (steady(100, 16) + steady(90, 8) + [180, 180], "+100% inconclusive in the last run"),
+    ],
+)
+def test_card_tells_of_the_last_run_or_the_last_lasting_change(api, values, told):
+    nights(api, values)
+    assert visit(api, "trends").rows[0][2] == told
+
+
+def test_charts_are_filtered_searched_and_paged(api):
+    many = [{"metric": f"m{n:02}", "value": n, "params": {"tp": 2 ** (n % 5)}} for n in range(40)]
+    api.results([*many, {"metric": "noise", "value": 1, "role": "diagnostic"}], suite="a")
+    api.results({"m00": 7}, suite="b")
+    first = visit(api, "trends")
+    assert (titles(first)[:2], "1–18 of 41 charts" in first.text) == (["m00", "m01"], True)
+    assert titles(visit(api, first.link("Last"))) == ["m36", "m37", "m38", "m39", "m00"]
+    assert titles(visit(api, first.link("Diagnostics"))) == ["noise diagnostic"]
+    choices = [each.text for each in first.one("select", name="param").all("option")]
+    assert choices == ["Add…", "tp=1", "tp=2", "tp=4", "tp=8", "tp=16"]
+    narrow = visit(api, "trends", q="M3", param=["tp=2", "tp=4"], suite="a")
+    assert titles(narrow) == ["m31", "m32", "m36", "m37"]
+    assert titles(visit(api, narrow.link("tp=2 ×"))) == ["m32", "m37"]
+    rows = csv.DictReader(io.StringIO(api.http.get(narrow.link("CSV")).text))
+    assert [row["metric"] for row in rows] == titles(narrow)
+    assert "No series matches" in visit(api, "trends", q="absent").text
+
+
+def test_first_eight_classes_keep_colours_of_their_own(api):
+    def colours(**query):
+        return {
+            name: t["line"]["color"] for name, t in traces(visit(api, "trends", **query)).items()
+        }
+
+    for name in "hgfedcb":
+        nights(api, [1], hardware=name, prefix=name)
+    before = colours()
+    nights(api, [1], hardware="a", prefix="a")
+    assert len(set(colours().values())) == 8
+    assert before.items() < colours().items()
+    assert colours(hardware="c") == {"c": before["c"]}
+
+
+def test_series_shows_levels_changes_gaps_markers_and_exclusions(api):
+    api.call("PATCH", "", json={"repository_url": "https://example.com/r"})
+    values = [*steady(100, 16), None, 500, *steady(110, 8)]
+    nights(
+        api,
+        values,
+        commit=lambda night: f"{night:07}" + "a" * 33,
+        environment=lambda night: {"job": str(night), "nccl": "new" if night > 17 else "old"},
+    )
+    nights(api, [900], first=26, branch="topic")
+    api.call("PATCH", "/runs/n17", json={"excluded": True})
+    page = visit(api, "series/1")
+    drawn = traces(page)
+    assert drawn["unspecified"]["y"] == [*steady(100, 16), None, *steady(110, 8)]
+    assert drawn["unspecified"]["urls"][17] == "/p/test/runs/n18"
+    assert drawn["level"]["y"] == [100, 100, None, 110, 110, None]
+    # The deviations of 16 such values are 0, ±0.1, ±0.2 and ±0.3: their squares sum to 0.56.
+    assert drawn["noise (±2 sd)"]["y"][2] == pytest.approx(100 + 2 * (0.56 / 15) ** 0.5)
+    assert drawn["excluded"]["y"] == [500]
+    assert drawn["environment changed"]["text"] == ["nccl: old → new"]
+    changes = page.one(id="changes")
+    assert changes.rows[0][1:6] == ["0000015 → 0000018", "100 ms", "110 ms", "+10.0% worse", "nccl"]
+    assert changes.link("Compare") == "/p/test/compare?base=n15&head=n18"
+    assert changes.link("0000018") == "https://example.com/r/commit/0000018" + "a" * 33
+    by_commit = visit(api, page.link("By commit"))
+    assert traces(by_commit)["excluded"]["x"] == [16]
+    assert by_commit.figures[0]["layout"]["xaxis"]["ticktext"][:2] == ["0000000", "0000003"]
+    everywhere = traces(visit(api, page.link("Every branch")))["unspecified"]["y"]
+    assert (everywhere[-1], 500 in everywhere) == (900, False)
+
+
+@on_sqlite
+def test_pause_is_a_gap_and_a_metric_of_every_other_run_has_none(api):
+    nights(api, [1, None, 2, None, 3, None, 4])
+    nights(api, [5], first=30)
+    assert traces(visit(api, "series/1"))["unspecified"]["y"] == [1, 2, 3, 4, None, 5]
+
+
+@on_sqlite
+def test_thinning_keeps_extremes_and_changes(api, monkeypatch):
+    monkeypatch.setattr(series_figures, "MOST_POINTS", 16)
+    values = steady(100, 37) + steady(110, 23)
+    values[11], values[50] = 30, 400
+    nights(api, values)
+    line = traces(visit(api, "series/1"))["unspecified"]
+    assert len(line["y"]) <= 16
+    assert {f"/p/test/runs/n{night}" for night in (0, 11, 36, 37, 50, 59)} <= set(line["urls"])
+    page = visit(api, "series/1", last=5)
+    assert traces(page)["unspecified"]["y"] == values[-5:]
+    assert "The last 5 runs" in page.text
+
+
+def test_other_hardware_joins_the_chart_at_its_commits(api):
+    nights(api, [200, 210], hardware="h100", commit=lambda night: f"c{night}")
+    api.results(
+        [{"metric": "step_time", "value": 0.4, "unit": "s"}],
+        hardware="a100",
+        commit="c1",
+        time=night_time(9),
+    )
+    page = visit(api, "series/1", x="commit")
+    assert "a100" not in traces(page)
+    other = traces(visit(api, page.link("Add to the chart")))["a100"]
+    assert (other["x"], other["y"]) == ([1], [400])
+
+
+def test_merge_offers_only_series_that_can_take_it_and_the_old_address_leads_on(api):
+    units = {"old": "ms", "size": "B", "new": "s"}
+    api.results([{"metric": name, "value": 1, "unit": unit} for name, unit in units.items()])
+    api.results([{"metric": "elsewhere", "value": 1, "unit": "s"}], hardware="other")
+    [option] = visit(api, "series/1", merge=1).one(id="merge").all("option")
+    assert option.text == "new · native"
+    api.call("POST", "/series/1/merge", json={"into": int(option.attributes["value"])})
+    assert visit(api, "series/1").one("h1").text == "new"
+
+
+def test_environment_markers_pass_over_keys_that_keep_changing_and_absent_ones():
+    runs = [{"host": f"node{n % 3}", "cuda": "12" if n < 9 else "13"} for n in range(40)]
+    del runs[4]["cuda"]
+    for n in range(35, 40):
+        runs[n]["job"] = str(n)
+    found = environment_changes(runs)
+    assert {at: [each.key for each in changes] for at, changes in found.items()} == {9: ["cuda"]}
