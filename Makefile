@@ -1,7 +1,8 @@
 # Every target makes the environment that it needs; only Python 3.11+ and make are required.
 PYTHON ?= python3
 UV := .tools/bin/uv
-RUN := $(UV) run --frozen --python $(PYTHON)
+# Without bytecode compiled ahead, every new process would compile the libraries again.
+RUN := $(UV) run --frozen --compile-bytecode --python $(PYTHON)
 
 .PHONY: serve demo test lint bench
 

@@ -11,8 +11,8 @@ MAX_CHARS = 960
 _MOST_FINDINGS = 3
 _SHORTEST_FINDING = 80
 _HEADINGS = {"regression": "Regression", "check": "Failing check", "silence": "Silence"}
-# Slack's markup is escaped by Apprise. Other services act on @everyone and on [text](link).
-_LIVE_MARKUP = re.compile(r"@(?=[\w&!])|\](?=\()")
+# Apprise escapes for Slack alone; others act on @everyone, <users/all> and [text](link).
+_LIVE_MARKUP = re.compile(r"@(?=[\w&!])|<(?=[\w!#/])|\](?=\()")
 
 
 def compose(payload: Mapping[str, Any]) -> tuple[str, str]:

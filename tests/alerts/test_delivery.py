@@ -1,0 +1,119 @@
+"""The outbox, against receivers that fail, hang and recover."""
+
+import logging
+from dataclasses import replace
+
+import pytest
+
+from stepwatch.alerts.channels import is_webhook
+from stepwatch.alerts.delivery import start_deliveries
+from stepwatch.alerts.evaluation import evaluate
+from stepwatch.alerts.messages import compose
+from stepwatch.db import projects
+from stepwatch.db.store import Store
+from tests.support.receivers import Mailbox, Webhook
+from tests.support.server import wait_for
+
+
+def wait(job, **duration):
+    job.clock.advance(**duration)
+    job.evaluate()
+
+
+def test_a_failing_receiver_gets_the_same_message_with_back_off_and_in_order(job, hook, caplog):
+    caplog.set_level(logging.DEBUG)
+    hook.answers = [500, 503]
+    job.run(checks={"a": "fail"})
+    [channel] = job.api.items("/channels")
+    assert (channel["waiting"], channel["error"]) == (1, "the receiver answered 500")
+    job.clock.advance(seconds=1)
+    job.api.results(checks=[{"name": "a", "status": "pass"}], hardware="h100")
+    for seconds, attempts in ((0, 1), (1, 2), (3, 2), (1, 4), (3600, 4)):
+        wait(job, seconds=seconds)
+        assert len(hook.bodies) == attempts
+    assert hook.events == ["opened"] * 3 + ["resolved"]
+    assert len({body["delivery_id"] for body in hook.bodies}) == 2
+    assert job.api.items("/channels")[0]["error"] is None
+    assert "s3cret" not in caplog.text + str(channel)
+
+
+@pytest.mark.parametrize("header", ["120", "Mon, 02 Mar 2026 00:02:00 GMT"])
+def test_retry_after_is_honoured(job, hook, header):
+    hook.answers = [(429, {"Retry-After": header})]
+    job.run(checks={"a": "fail"})
+    for seconds, attempts in ((119, 1), (1, 2)):
+        wait(job, seconds=seconds)
+        assert len(hook.bodies) == attempts
+
+
+def test_a_message_is_given_up_after_a_week_and_the_channel_stays_marked(job, hook):
+    hook.answers = [404] * 5
+    job.run(checks={"a": "fail"})
+    for _ in range(2):
+        wait(job, days=8)
+    assert len(hook.bodies) == 2
+    assert job.api.items("/channels")[0]["error"] == "the receiver answered 404"
+
+
+def test_hanging_channels_delay_no_other(job, hook, ctx):
+    with Webhook() as stuck, Mailbox() as mailbox:
+        ctx.settings.notify = [stuck.url, mailbox.url, hook.url]
+        stuck.hang.set()
+        mailbox.hang.set()
+        job.run(checks={"a": "fail"}, evaluate=False)
+        with ctx.store.read() as tx:
+            project = projects.get(tx, "test")
+        evaluate(ctx, project)
+        senders = start_deliveries(ctx, wait=False)
+        wait_for(lambda: hook.bodies and stuck.bodies and mailbox.is_reached.is_set())
+        assert [sender.is_alive() for sender in senders[:2]] == [True, True]
+        stuck.hang.clear()
+        mailbox.hang.clear()
+        job.evaluate()
+        assert (len(stuck.bodies), len(mailbox.messages), len(hook.bodies)) == (1, 1, 1)
+
+
+def test_mail_arrives_once_its_server_recovers_and_a_restart_repeats_nothing(job, ctx):
+    with Mailbox() as mailbox:
+        ctx.settings.notify = [mailbox.url]
+        mailbox.is_failing = True
+        job.run(checks={"parity": "fail"})
+        assert job.api.items("/channels")[0]["waiting"] == 1
+        mailbox.is_failing = False
+        for _restart in range(2):
+            job.clock.advance(minutes=5)
+            restarted = replace(ctx, store=Store(ctx.settings.db))
+            start_deliveries(restarted, wait=True)
+            restarted.store.close()
+        [mail] = mailbox.messages
+    assert mail["Subject"] == "Failing check in test/default"
+    assert "The check parity fails on h100" in mail.get_content()
+    assert "http://127.0.0.1:8765/p/test/alerts/1" in mail.get_content()
+
+
+def test_notify_test_tries_each_channel(job, hook):
+    hook.answers = [403]
+    trials = [job.api.call("POST", "/notify-test", json={})["items"] for _ in range(2)]
+    assert [each[0]["error"] for each in trials] == ["the receiver answered 403", None]
+    assert hook.events == ["test", "test"]
+
+
+def test_chat_webhooks_go_to_apprise():
+    assert is_webhook("https://example.com/hooks.slack.com/")
+    assert not is_webhook("https://hooks.slack.com/services/A/B/C")
+    assert not is_webhook("https://discord.com/api/webhooks/1/x")
+
+
+def test_a_message_is_short_keeps_its_link_and_mentions_nobody():
+    loud = "<!channel> <@U1> @everyone [click](http://x) " + "&" * 2000
+    alert = {
+        "kind": "regression",
+        "project": "p",
+        "suite": loud,
+        "summary": loud,
+        "url": "http://u",
+    }
+    alert |= {"shared": [loud], "findings": [{"text": loud}] * 5}
+    title, body = compose({"event": "opened", "alert": alert})
+    assert len(title + body) < 1000 and body.endswith("\nhttp://u")
+    assert not [mark for mark in ("<!channel", "<@U1", "@everyone", "](") if mark in title + body]
