@@ -32,10 +32,7 @@ class Failure:
 
 def send(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None:
     """Send a message, and return None if it arrived. No reason holds any part of the URL."""
-    # These libraries log URLs, and the URL is the credential.
-    for name in ("httpx2", "httpcore2", "apprise", "urllib3"):
-        logging.getLogger(name).propagate = False
-        logging.getLogger(name).handlers = [logging.NullHandler()]
+    _silence_libraries()
     try:
         return _post(url, payload, now) if is_webhook(url) else _notify(url, payload)
     except httpx2.TimeoutException:
@@ -44,6 +41,13 @@ def send(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None:
         return Failure("no connection could be made")
     except Exception as error:
         return Failure(f"sending failed with {type(error).__name__}")
+
+
+def _silence_libraries() -> None:
+    # These libraries log URLs, and the URL is the credential.
+    for name in ("httpx2", "httpcore2", "apprise", "urllib3"):
+        logging.getLogger(name).propagate = False
+        logging.getLogger(name).handlers = [logging.NullHandler()]
 
 
 def _post(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None:
@@ -96,6 +100,7 @@ def _notify(url: str, payload: Mapping[str, Any]) -> Failure | None:
 
 def check_url(url: str, name: str) -> None:
     """Raise if nothing could ever be sent to a URL."""
+    _silence_libraries()
     if not (url.isprintable() and (_has_host(url) if is_webhook(url) else _apprise_for(url))):
         raise StepwatchError(
             f"The URL of the channel {name} is not one that stepwatch can send to. Give an "
