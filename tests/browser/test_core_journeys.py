@@ -1,5 +1,3 @@
-import re
-
 from playwright.sync_api import expect
 
 from tests.support.browser import draw_charts
@@ -112,7 +110,7 @@ def test_keyboard_steps_through_a_list_before_it_is_sent(page, site):
 
 def test_api_docs_work_offline(page, server):
     page.goto(f"{server.url}/docs")
-    page.get_by_role("button", name=re.compile(r"^GET /healthz")).first.click()
+    page.get_by_role("link", name="/healthz").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"ok"')

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import shlex
+import socket
 
 from stepwatch.web.pages import run as run_page
 from tests.support.nccl_logs import nccl_log
@@ -33,6 +34,40 @@ def test_home_shows_when_each_suite_last_ran_and_what_began_to_fail(api):
     recent = page.one(**{"aria-label": "Runs"}).rows
     assert [row[0] for row in recent] == ["e", "t99", "n98", "n97", "n96"]
     assert recent[2][-1] == "native excluded"
+
+
+def test_home_lists_open_alerts_largest_first_and_warns_when_evaluation_stops(api, clock):
+    for suite, level in (("small", 110), ("large", 150)):
+        nights(api, steady(100, 16) + steady(level, 5), first=80, suite=suite, prefix=suite)
+    assert visit(api, "").one(id="alerts").text.startswith("No open alerts Not evaluated yet.")
+    api.call("POST", "/evaluate")
+    titles = {alert["suite"]: alert["title"] for alert in api.items("/alerts", kind="regression")}
+    shown = visit(api, "").one(id="alerts").all("a", class_="name")
+    assert [each.text for each in shown] == [titles["large"], titles["small"]]
+    clock.advance(days=10)
+    assert "Alerts are out of date. Runs were last evaluated 10 days ago" in visit(api, "").text
+    api.call("POST", "/evaluate")
+    api.call("POST", "/retire", json={"suite": "small"})
+    page = visit(api, "")
+    assert "out of date" not in page.text
+    assert page.one(id="suites").rows == [
+        ["large", "10 days ago late"],
+        ["small", "10 days ago retired"],
+    ]
+
+
+def test_home_names_a_channel_that_messages_do_not_reach(api, clock):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{refusing.getsockname()[1]}/secret"
+        api.results({"up": 1})
+        api.call("POST", "/channels", json={"name": "team", "url": url})
+        api.results(checks=[{"name": "close", "status": "fail"}])
+        clock.advance(hours=1)
+        api.call("POST", "/evaluate")
+    text = visit(api, "").text
+    assert "Messages do not reach team. 1 message waits" in text
+    assert "secret" not in text
 
 
 def test_any_two_runs_can_be_picked_across_pages_with_the_older_as_base(api):

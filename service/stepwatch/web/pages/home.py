@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from stepwatch.alerts.overview import overview
 from stepwatch.api.dependencies import Here
 from stepwatch.db import run_lists, runs
 from stepwatch.filters import Filter
@@ -11,7 +12,7 @@ from stepwatch.names import DEFAULT_PROJECT
 from stepwatch.web.address import paginate
 from stepwatch.web.charts import hardware_colours
 from stepwatch.web.first_steps import first_commands, project_or_blank
-from stepwatch.web.rendering import address_of, render
+from stepwatch.web.rendering import address_of, links_of, render
 
 router = APIRouter()
 
@@ -34,6 +35,7 @@ def home_page(here: Here) -> Response:
         names = sorted({suite for suite, _ in places})
         suites = paginate(names, address_of(here.request).number("page"), SUITES)
         context = {
+            "alerting": overview(tx, here.ctx, project, links_of(here.request, project.name)),
             "failing": newly_failing(tx, project),
             "suites": suites,
             "grid": freshness(tx, project, [each for each in places if each[0] in suites.items]),
