@@ -50,9 +50,8 @@ def cost(api, path):
 
 def compare(title, small, large):
     (small_ms, _), (large_ms, size) = cost(*small), cost(*large)
-    print(
-        f"{title:44}{small_ms:6.0f} ms {large_ms:6.0f} ms {large_ms / small_ms:5.1f}x {size:6.0f} kB"
-    )
+    ratio = large_ms / small_ms
+    print(f"{title:44}{small_ms:6.0f} ms {large_ms:6.0f} ms {ratio:5.1f}x {size:6.0f} kB")
 
 
 def main(folder):

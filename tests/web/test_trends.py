@@ -64,6 +64,19 @@ def test_card_tells_of_the_last_run_or_the_last_lasting_change(api, values, told
     assert visit(api, "trends").rows[0][2] == told
 
 
+@on_sqlite
+def test_card_dates_a_value_that_is_much_older_than_its_neighbours(api):
+    nights(api, [1], first=90, hardware="a100", prefix="a")
+    nights(api, [2], first=99, hardware="h100")
+    nights(api, [3], hardware="tpu", prefix="t", branch="topic")
+    assert [row[1] for row in visit(api, "trends").rows] == [
+        "1 ms 10 days ago",
+        "2 ms",
+        "no points",
+    ]
+    assert "No points on the main branch" in visit(api, "trends", hardware="tpu").text
+
+
 def test_charts_are_filtered_searched_and_paged(api):
     many = [{"metric": f"m{n:02}", "value": n, "params": {"tp": 2 ** (n % 5)}} for n in range(40)]
     api.results([*many, {"metric": "noise", "value": 1, "role": "diagnostic"}], suite="a")

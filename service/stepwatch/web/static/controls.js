@@ -1,4 +1,5 @@
-// Small comforts: controls that send their form, copy buttons, and keeping one's place.
+// Small comforts: controls that send their form, copy buttons, keeping one's place, and
+// tables on phones.
 const PLACE = "stepwatch-place";
 
 // A keyboard changes a closed list with each arrow, so it sends on Enter, not on change.
@@ -58,6 +59,14 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (button.textContent = button.dataset.label), 1500);
 });
 
-document.querySelector(".sections [aria-current]")?.parentElement.scrollTo({
-  left: document.querySelector(".sections [aria-current]").offsetLeft - 120,
-});
+const section = document.querySelector(".sections [aria-current]");
+section?.parentElement.scrollTo({ left: section.offsetLeft - 120 });
+
+// On a phone these tables lose their heading row, and each cell shows its column's name.
+for (const table of document.querySelectorAll(".stacks > table")) {
+  const names = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+  for (const cell of table.querySelectorAll(":scope > tbody > tr > td:not([colspan])")) {
+    cell.dataset.column = names[cell.cellIndex] ?? "";
+    cell.classList.toggle("blank", ["", "–"].includes(cell.textContent.trim()) && !cell.querySelector("svg, input, a"));
+  }
+}
