@@ -25,24 +25,27 @@ def test_first_upload(page, watched, site, tmp_path):
     expect(page.locator("#suites")).to_contain_text("collectives")
 
 
-def test_dropped_file_opens_its_run_or_says_why_not(page, watched, site):
-    def drop(name, text):
-        page.evaluate(
-            """([name, text]) => {
-                const dataTransfer = new DataTransfer();
-                dataTransfer.items.add(new File([text], name));
-                document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-            }""",
-            [name, text],
-        )
+def test_dropped_folder_opens_its_run_and_an_empty_file_says_why_not(page, watched, site, tmp_path):
+    def drop(path):
+        data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        session = page.context.new_cdp_session(page)
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, "x": 99, "y": 99, "data": data})
 
+    (tmp_path / "empty.log").touch()
+    (tmp_path / "job/ranks").mkdir(parents=True)
+    # Browsers list a folder 100 entries at a time.
+    for rank in range(105):
+        (tmp_path / f"job/ranks/{rank}.csv").write_text("latency (ms)\n38\n")
     watched.allow_status(422)
     page.goto(f"{site.home}/upload")
-    drop("empty.log", "")
+    drop(tmp_path / "empty.log")
     expect(page.get_by_role("alert")).to_contain_text("empty.log is empty")
     expect(page.get_by_role("link", name="Open the run")).to_be_visible()
-    drop("times.csv", "latency (ms)\n38\n")
+    drop(tmp_path / "job")
     expect(page.locator("#headlines")).to_contain_text("38 ms")
+    expect(page.locator("#files")).to_contain_text("job/ranks/0.csv")
+    expect(page.locator("#files")).to_contain_text("of 105 files")
 
 
 def test_trends_to_series_to_run_and_excluding_it(page, site):

@@ -41,6 +41,8 @@ def test_errors_are_pages_for_people_and_problems_for_programs(api, shared_app, 
     assert "has no run 'x'" in visit(api, "runs/x", 404).text
     assert "no page at this address" in visit(api, "nothing", 404).text
     assert visit(api, "trends", 422, since="soon").link("Clear the filters") == "/p/test/trends"
+    doubled = api.http.get("http://127.0.0.1//elsewhere?q=1", headers={"accept": "text/html"})
+    assert 'href="/elsewhere"' in doubled.text
     problem = api.http.get(f"{api.prefix}/runs/x", headers={"accept": "text/html"})
     assert problem.headers["content-type"] == "application/problem+json"
     assert problem.headers["content-security-policy"] == POLICY

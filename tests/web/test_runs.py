@@ -135,6 +135,7 @@ def test_run_lists_its_measurements_checks_and_files(api):
     packed = gzip.compress(nccl_log().encode())
     api.upload({"logs/a.log.gz": packed, "core.bin": b"\0\1\2" * 99}, run="r")
     page = visit(api, "runs/r")
+    assert api.http.get(page.one(id="headlines").link("logs/a.log")).content == packed
     assert {row[0]: row[2] for row in page.one(**{"aria-label": "Files"}).rows} == {
         "logs/a.log.gz": "nccl-tests",
         "core.bin": "not read",

@@ -100,4 +100,11 @@ def _source(value: float, file: str, stored: StoredReport, sent: dict[str, RawFi
     files = [file] if file else stored.files or list(sent)
     if len(sent) == 1:
         return Source(value, files, next(iter(sent.values())))
-    return Source(value, files, sent.get(files[0]) if len(files) == 1 else None)
+    holders = (sent[name] for name in names_as_sent(files[0]) if name in sent) if files else ()
+    return Source(value, files, next(iter(holders), None) if len(files) == 1 else None)
+
+
+def names_as_sent(name: str) -> list[str]:
+    """Return the names that a file which was read may have come under: packed, or in an archive."""
+    archives = [name[:index] for index, letter in enumerate(name) if letter == "/"]
+    return [name, f"{name}.gz", f"{name}.zst", *archives]

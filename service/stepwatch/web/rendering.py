@@ -65,7 +65,8 @@ def links_of(request: Request, project: str) -> Links:
 
 def address_of(request: Request) -> Address:
     root = root_of(request)
-    path = request.scope["path"]
+    # As a link, a path that starts with two slashes would name another host.
+    path = "/" + request.scope["path"].lstrip("/")
     path = path if path == root or path.startswith(f"{root}/") else root + path
     return Address(quote(path, safe="/:"), tuple(request.query_params.multi_items()))
 

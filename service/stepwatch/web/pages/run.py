@@ -15,7 +15,7 @@ from stepwatch.db.runs import Run
 from stepwatch.db.store import Tx
 from stepwatch.history.differences import Row, environment_changes
 from stepwatch.history.gate import gate
-from stepwatch.history.run import headline_rows, sources
+from stepwatch.history.run import headline_rows, names_as_sent, sources
 from stepwatch.web.address import Address, matches_words, paginate
 from stepwatch.web.charts import hardware_colours
 from stepwatch.web.rendering import address_of, render
@@ -109,12 +109,13 @@ def _files(tx: Tx, run: Run, stored: Sequence[StoredReport], url: Address) -> di
     found = [file for file in files if matches_words(url.get("files.find"), file.name)]
     pager = paginate(found, url.number("files.page"), ROWS)
     sizes = Counter(file.upload_id for file in files)
+    read = {r.id: {sent_as for name in r.files for sent_as in names_as_sent(name)} for r in stored}
     read_as = [
         dict.fromkeys(
             report.format
             for report in stored
             if file.upload_id in report.upload_ids
-            and (sizes[file.upload_id] == 1 or _holds(file.name, report.files))
+            and (sizes[file.upload_id] == 1 or file.name in read[report.id])
         )
         for file in pager.items
     ]
@@ -125,12 +126,6 @@ def _files(tx: Tx, run: Run, stored: Sequence[StoredReport], url: Address) -> di
         "read_as": read_as,
         "unread": paginate(unread, url.number("unread.page"), ROWS),
     }
-
-
-def _holds(sent_name: str, read_names: Sequence[str]) -> bool:
-    """Tell whether a file, or what it unpacks to, is among those that were read."""
-    unpacked = (sent_name, sent_name.removesuffix(".gz").removesuffix(".zst"))
-    return any(name in unpacked or name.startswith(f"{sent_name}/") for name in read_names)
 
 
 @router.get("/runs/{key}/measurements.csv")
