@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 # Without bytecode compiled ahead, every new process would compile the libraries again.
 RUN := $(UV) run --frozen --compile-bytecode --python $(PYTHON)
 
-.PHONY: serve demo test lint bench
+.PHONY: serve demo test lint docs bench
 
 serve: $(UV)
 	$(RUN) --no-dev stepwatch serve $(ARGS)
@@ -20,6 +20,9 @@ lint: $(UV)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+docs: $(UV)
+	$(RUN) python -m tests.support.reference
 
 bench: $(UV)
 	$(RUN) python -m tests.benchmarks $(ARGS)

@@ -56,11 +56,12 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
         later_values = neighbours.values_in(tx, later)
     environment = differences.environment_changes(base, head)
     plugins = ask_plugins(ctx, earlier, head, look_back=as_step)
+    explained = {*plugins.quiet, *(each.format for each in plugins.found)}
     found = [
         *plugins.found,
         *findings.from_environment(environment, earlier, later),
         *findings.from_checks(checks),
-        *findings.from_diagnostics(rows, later_values),
+        *findings.from_diagnostics(rows, later_values, explained),
     ]
     steady = sum(row.series.role == "diagnostic" and row.verdict == "unchanged" for row in rows)
     same_facts = len(base.environment.items() & head.environment.items())

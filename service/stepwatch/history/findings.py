@@ -1,7 +1,7 @@
 """Findings that need no plugin: from the environment, from checks and from diagnostic series."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
@@ -83,12 +83,18 @@ def from_checks(rows: Sequence[CheckRow]) -> Iterator[Evidence]:
         yield Evidence(format, f"{text}: {detail}." if detail else f"{text}.", "", 0.7)
 
 
-def from_diagnostics(rows: Sequence[Row], later: Mapping[int, Sequence[float]]) -> list[Evidence]:
-    """Name the diagnostic series that moved and, as far as `later` shows, stayed moved."""
+def from_diagnostics(
+    rows: Sequence[Row], later: Mapping[int, Sequence[float]], explained: Container[str]
+) -> list[Evidence]:
+    """Name the series that cannot alert but moved and, as far as `later` shows, stayed moved.
+
+    In the `explained` formats, whether a series without a direction matters is the plugin's to say.
+    """
     grouped: dict[tuple[str, str, str], list[Row]] = {}
     for row in rows:
         of = row.series
-        if of.role == "diagnostic" and row.verdict in MOVED and _lasts(row, later.get(of.id, ())):
+        is_telling = of.format not in explained if of.better == "neither" else of.role != "headline"
+        if is_telling and row.verdict in MOVED and _lasts(row, later.get(of.id, ())):
             grouped.setdefault((of.format, of.benchmark, of.metric), []).append(row)
     found = []
     for first, *others in grouped.values():
