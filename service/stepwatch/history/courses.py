@@ -1,0 +1,63 @@
+"""The course of a series before and after the run in which something changed."""
+
+from dataclasses import dataclass, replace
+
+from stepwatch.analysis.changes import detect_changes
+from stepwatch.analysis.robust import median
+from stepwatch.db import surroundings, timelines
+from stepwatch.db.points import Point
+from stepwatch.db.runs import Run
+from stepwatch.db.series import Series
+from stepwatch.db.store import Tx
+from stepwatch.history.series import History, environment_changes, segments_of
+from stepwatch.history.trends import Line, gaps_in
+
+LEVEL_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Course:
+    """A series' points, oldest first. `after` begins at the run in question."""
+
+    series: Series
+    before: list[Point]
+    after: list[Point]
+
+    @property
+    def points(self) -> list[Point]:
+        return self.before + self.after
+
+    @property
+    def levels(self) -> tuple[float | None, float | None]:
+        """The medians of the nearest few runs on each side."""
+        return _level(self.before[-LEVEL_RUNS:]), _level(self.after[:LEVEL_RUNS])
+
+
+def _level(points: list[Point]) -> float | None:
+    return median([point.value for point in points]) if points else None
+
+
+def course_of(tx: Tx, series: Series, run: Run | None, count: int) -> Course:
+    """Read `count` points on each side of a run. Without the run there is nothing to show."""
+    return Course(series, *(surroundings.around(tx, series.id, run, count) if run else ([], [])))
+
+
+def history_around(tx: Tx, project_id: int, course: Course, *, is_step: bool) -> History:
+    """Describe a course for a chart. Only after a step is there a new level to draw."""
+    points, segments = course.points, []
+    for offset, side in ((0, course.before), (len(course.before), course.after if is_step else [])):
+        values = [point.value for point in side]
+        segments += [
+            replace(each, start=each.start + offset, stop=each.stop + offset)
+            for each in segments_of(values, detect_changes(values))
+        ]
+    facts = timelines.environments(tx, project_id, [point.run for point in points])
+    return History(
+        line=Line(course.series, points, gaps_in(points, ()), None),
+        has_older=False,
+        segments=segments,
+        shifts=[],
+        environment=environment_changes([facts[point.run] for point in points]),
+        excluded=[],
+        relatives=[],
+    )

@@ -1,0 +1,61 @@
+"""Links from findings to where they can be checked: a run's views, and the repository."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from stepwatch.context import Context
+from stepwatch.db import reports
+from stepwatch.db.runs import Run
+from stepwatch.db.store import Tx
+from stepwatch.history.findings import ENVIRONMENT, Evidence
+from stepwatch.links import Links
+from stepwatch.web.address import Address
+from stepwatch.web.views.state import Place
+
+
+@dataclass(frozen=True)
+class LinkedFinding:
+    """A finding, as `ui.findings` takes it."""
+
+    format: str
+    text: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Views:
+    """The parts of one run's page, by the format that each shows."""
+
+    page: str
+    anchors: Mapping[str, str]
+
+    def link(self, finding: Evidence) -> LinkedFinding:
+        anchor = self.anchors.get(finding.format)
+        return LinkedFinding(
+            finding.format, finding.text, f"{self.page}#{anchor}" if anchor else self.page
+        )
+
+
+def views_of(tx: Tx, ctx: Context, run: Run | None, links: Links) -> Views:
+    """Find a run's views. A finding of a format that has none leads to the top of its page."""
+    if run is None:
+        return Views("", {})
+    page, anchors = links.run(run.key), {ENVIRONMENT: "environment"}
+    for report in reports.of_run(tx, run.id):
+        plugin = ctx.registry.plugins.get(report.format)
+        if plugin and plugin.view:
+            anchors.setdefault(report.format, Place(Address(page), report.id).id)
+    return Views(page, anchors)
+
+
+def range_url(repository_url: str | None, old: str | None, new: str | None) -> str | None:
+    """Return the code host's page of the commits after `old`, up to `new`."""
+    if not (repository_url and old and new) or old == new:
+        return None
+    base = repository_url.rstrip("/").removesuffix(".git")
+    host = base.partition("//")[2].partition("/")[0]
+    old, new = quote(old, safe=""), quote(new, safe="")
+    if "bitbucket" in host:
+        return f"{base}/branches/compare/{new}%0D{old}"
+    return f"{base}{'/-' if 'gitlab' in host else ''}/compare/{old}...{new}"
