@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from stepwatch import native
 from stepwatch.errors import StepwatchError
 from stepwatch.sdk import Plugin
 
 ENTRY_POINT_GROUP = "stepwatch.plugins"
-NATIVE = "native"
 
 logger = logging.getLogger(__name__)
 
@@ -42,15 +42,15 @@ def load_registry(log_rules: Sequence[Path] = ()) -> Registry:
 
     A plugin that fails is logged, listed as broken and skipped. A wrong rule raises.
     """
-    plugins: dict[str, Plugin] = {}
-    origins: dict[str, str] = {}
+    plugins: dict[str, Plugin] = {native.NATIVE: native.plugin}
+    origins: dict[str, str] = {native.NATIVE: "stepwatch"}
     broken: dict[str, str] = {}
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:
             plugin = entry.load()
             if not isinstance(plugin, Plugin):
                 raise TypeError(f"{entry.value} is not a stepwatch.sdk.Plugin")
-            if plugin.format in plugins or plugin.format == NATIVE:
+            if plugin.format in plugins:
                 raise ValueError(f"the format id {plugin.format} is taken")
         except Exception as error:
             broken[entry.name] = f"{type(error).__name__}: {error}"
@@ -61,7 +61,7 @@ def load_registry(log_rules: Sequence[Path] = ()) -> Registry:
     if log_rules:
         from stepwatch.log_rules import load_rule_plugins
 
-        taken = {NATIVE: "stepwatch", **dict.fromkeys(broken, "an installed plugin"), **origins}
+        taken = {**dict.fromkeys(broken, "an installed plugin"), **origins}
         for path, plugin in load_rule_plugins(log_rules, taken).items():
             plugins[plugin.format] = plugin
             origins[plugin.format] = str(path)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.parsing import FIXTURES
+
 
 def one(value, **fields):
     return [{"metric": "step_time", "value": value, **fields}]
@@ -125,3 +127,13 @@ def test_odd_text_and_huge_numbers_are_stored(api):
     [point] = api.items("/points")
     assert (point["metric"], point["value"]) == ("m\ufffd", 1.7e308)
     assert point["params"]["seed"] == str(2**70)
+
+
+def test_the_same_json_as_a_file_continues_the_same_series(api):
+    text = (FIXTURES / "native/results.json").read_text()
+    api.call("POST", "/results", 201, content=text)
+    key = api.upload({"results.json": text})["run"]["key"]
+    assert (len(api.items("/series")), api.values(metric="step_time")) == (2, [412.5, 412.5])
+    assert api.get(f"/runs/{key}")["environment"] == {"torch": "2.9.1"}
+    with_facts = text.replace('"environment"', '"suite": "llama", "environment"')
+    assert "the run's suite" in api.upload({"results.json": with_facts}, 422)["detail"]

@@ -15,7 +15,7 @@ from stepwatch.alerts.evaluation import evaluate_now
 from stepwatch.context import Context
 from stepwatch.db.migrate import open_store
 from stepwatch.ingest.intake import ingest_results
-from stepwatch.ingest.native import ResultsIn
+from stepwatch.native import ResultsIn
 from stepwatch.registry import Registry
 from stepwatch.settings import Settings
 from tests.support.api import FakeClock

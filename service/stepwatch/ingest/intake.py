@@ -17,9 +17,8 @@ from stepwatch.db.sql import digest
 from stepwatch.db.store import Tx
 from stepwatch.db.uploads import StoredUpload
 from stepwatch.errors import StepwatchError, Unavailable
-from stepwatch.ingest.facts import Facts, add_facts, new_run
+from stepwatch.ingest.facts import NAMES, TIMES, Facts, add_facts, new_run
 from stepwatch.ingest.joins import finish_joins
-from stepwatch.ingest.native import ResultsIn
 from stepwatch.ingest.reading import Parsed, Reading
 from stepwatch.ingest.recording import RunEditor, formats_to_join
 from stepwatch.ingest.tidy import refuse_too_many
@@ -27,7 +26,7 @@ from stepwatch.ingest.unpack import Unread
 from stepwatch.ingest.workers import Parser
 from stepwatch.local_files import NamedFile
 from stepwatch.names import checked_key
-from stepwatch.registry import NATIVE
+from stepwatch.native import NATIVE, ResultsIn, as_text
 from stepwatch.sdk import Params, canonical_params, storable
 
 RETRY_WINDOW = timedelta(hours=1)
@@ -64,9 +63,12 @@ def ingest_results(ctx: Context, project: str, results: ResultsIn) -> Receipt:
             'The results hold no measurements and no checks. Send at least {"measurements": '
             '[{"metric": "step_time", "value": 1.5}]}.'
         )
-    envelope = Envelope(
-        project, results.run.facts(), results.params or {}, NATIVE, notify=results.notify
+    run = results.run
+    given = {name: getattr(run, name) for name in (*NAMES, *TIMES)}
+    facts = Facts.checked(
+        run.key, given, as_text(run.environment), as_text(run.labels), run.detected
     )
+    envelope = Envelope(project, facts, results.params or {}, NATIVE, notify=results.notify)
     report = results.report()
     arrival = _Arrival.of(ctx, envelope, sha256(reports.encode_results(report)).hexdigest())
     reading = Reading([Parsed(NATIVE, 1, [], report)], claims=[NATIVE])

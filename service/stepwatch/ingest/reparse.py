@@ -16,7 +16,6 @@ from stepwatch.ingest.recording import RunEditor, formats_to_join, outdated_by
 from stepwatch.ingest.restore import restored
 from stepwatch.ingest.workers import Parser
 from stepwatch.paging import Page
-from stepwatch.registry import NATIVE
 from stepwatch.sdk import Report, describe_params
 
 _EXAMPLES = 5
@@ -65,8 +64,8 @@ def reparse(
 def _is_due(
     ctx: Context, upload: StoredUpload, mine: Sequence[StoredReport], request: Reparse
 ) -> bool:
-    if any(stored.format == NATIVE for stored in mine):
-        return False
+    if any(not stored.files for stored in mine):
+        return False  # Results that were posted as JSON have no file to read again.
     # A report of several uploads is read once, at the last of them.
     own = [stored for stored in mine if max(stored.upload_ids) == upload.id]
     plugins = ctx.registry.plugins

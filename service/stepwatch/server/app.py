@@ -17,8 +17,8 @@ from stepwatch.api.problems import PROBLEM_DOCS, describe_error, problem_respons
 from stepwatch.context import Context
 from stepwatch.discovery import collect
 from stepwatch.errors import StepwatchError
-from stepwatch.ingest.native import ResultsIn
 from stepwatch.ingest.workers import Parser
+from stepwatch.native import ResultsIn
 from stepwatch.web import install, pages
 
 API_PREFIX = "/api/v1"

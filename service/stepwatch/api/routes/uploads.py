@@ -15,11 +15,11 @@ from stepwatch.api.problems import problem_response
 from stepwatch.api.responses import json_response
 from stepwatch.ingest.facts import NAMES, TIMES, Facts
 from stepwatch.ingest.intake import Envelope, Receipt, ingest_files, ingest_results
-from stepwatch.ingest.native import ResultsIn, read_results
 from stepwatch.ingest.reading import explain_unread
 from stepwatch.ingest.reparse import Reparse, Reparsed, reparse
 from stepwatch.ingest.unpack import Unread
 from stepwatch.names import checked_key
+from stepwatch.native import ResultsIn, read_results
 from stepwatch.paging import Page
 from stepwatch.pairs import parse_pairs
 

@@ -10,7 +10,7 @@ from stepwatch.context import Context
 from stepwatch.db import reports
 from stepwatch.db.reports import StoredReport
 from stepwatch.errors import StepwatchError
-from stepwatch.registry import NATIVE
+from stepwatch.native import NATIVE
 from stepwatch.sdk import Block
 from stepwatch.web.address import Address
 from stepwatch.web.views.blocks import Renderer, run_view

@@ -1,26 +1,36 @@
-"""The `native` format: results as JSON, the body of `POST /results`."""
+"""The `native` format: results as JSON, in the body of `POST /results` or in a file."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from stepwatch.errors import StepwatchError
-from stepwatch.ingest.facts import NAMES, TIMES, Facts
 from stepwatch.sdk import (
     Better,
     Check,
+    InputFile,
     Measurement,
+    Options,
+    Plugin,
     Report,
     Role,
     Scope,
     Status,
+    UnreadableFile,
+    Upload,
     canonical_params,
     infer_direction,
+    median,
+    merge_repeats,
     param_text,
     shorten,
     storable,
 )
 from stepwatch.sdk.text import decode, detect_encoding
+
+NATIVE = "native"
 
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 # Not held to finite values: a request rate of infinity is a fair param, and is kept as text.
@@ -76,12 +86,6 @@ class RunIn(_Strict):
         default=None, description="Facts that the client found by itself; any other source wins."
     )
 
-    def facts(self) -> Facts:
-        given = {name: getattr(self, name) for name in (*NAMES, *TIMES)}
-        return Facts.checked(
-            self.key, given, _as_text(self.environment), _as_text(self.labels), self.detected
-        )
-
 
 class ResultsIn(_Strict):
     """Measurements and checks for one run."""
@@ -123,12 +127,13 @@ class ResultsIn(_Strict):
         )
 
 
-def _as_text(values: Scalars | None) -> dict[str, str]:
+def as_text(values: Scalars | None) -> dict[str, str]:
+    """Return environment facts or labels as they are stored."""
     return {name: param_text(value) for name, value in (values or {}).items() if value is not None}
 
 
-def read_results(body: bytes) -> ResultsIn:
-    """Validate a request's JSON, in any of the encodings that editors and shells save."""
+def read_results(body: bytes, name: str = "The request") -> ResultsIn:
+    """Validate results, in any of the encodings that editors and shells save."""
     encoding = detect_encoding(body[:2048])
     try:
         if encoding != "utf-8" or not body.isascii():
@@ -137,8 +142,8 @@ def read_results(body: bytes) -> ResultsIn:
     except ValidationError as error:
         faults = error.errors(include_input=False, include_url=False)
         more = f" There are {len(faults) - 3} more faults." if len(faults) > 3 else ""
-        raise StepwatchError(
-            f"The results were not stored. {' '.join(map(_describe, faults[:3]))}{more} "
+        raise UnreadableFile(
+            f"{name} holds no valid results. {' '.join(map(_describe, faults[:3]))}{more} "
             "Correct the JSON and send it again."
         ) from None
 
@@ -147,3 +152,38 @@ def _describe(fault: Any) -> str:
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
     hint = "; leave out a value that is NaN or infinite" if fault["type"] == "finite_number" else ""
     return f"{shorten(place.lstrip('.'), 200) or 'The body'}: {fault['msg']}{hint}."
+
+
+_OPENING = re.compile(r'"(measurements|checks)"\s*:\s*\[\s*\{[^\[\]]{0,2000}?"(metric|status)"\s*:')
+
+
+def _recognise(files: Sequence[InputFile]) -> list[InputFile]:
+    heads = ((file, file.head().lstrip()) for file in files)
+    return [file for file, head in heads if head.startswith("{") and _OPENING.search(head)]
+
+
+def _parse(upload: Upload[Options]) -> Report:
+    whole = Report()
+    for file in upload.files:
+        results = read_results(file.path.read_bytes(), file.name)
+        if facts := results.run.model_dump(exclude_none=True, exclude={"environment"}):
+            raise UnreadableFile(
+                f"{file.name} gives the run's {', '.join(facts)}, which a file cannot. "
+                "POST it to /results, or take these out and give them with the upload."
+            )
+        report, params = results.report(), canonical_params(results.params or {})
+        whole.measurements += [
+            replace(each, params={**params, **each.params}, file=file.name)
+            for each in report.measurements
+        ]
+        whole.checks += [replace(each, params={**params, **each.params}) for each in report.checks]
+        whole.environment |= as_text(results.run.environment)
+    return replace(whole, measurements=merge_repeats(whole.measurements, median))
+
+
+plugin = Plugin(
+    format=NATIVE,
+    description="Measurements and checks as the JSON that POST /results takes",
+    recognise=_recognise,
+    parse=_parse,
+)
