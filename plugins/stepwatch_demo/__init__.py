@@ -1,0 +1,1 @@
+"""The simulated project behind `stepwatch demo`. It writes files; the service does the rest."""
