@@ -15,6 +15,15 @@ _SQLITE_PRAGMAS = (
     "synchronous=FULL",
     "journal_size_limit=67108864",
 )
+# A URL's own parameters win. The keepalives notice within a minute a server that has vanished.
+_POSTGRESQL_PARAMETERS = {
+    "connect_timeout": 10,
+    "client_encoding": "utf8",
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+}
+STALLED_WRITER_MS = 300_000
 
 
 def database_url(location: str) -> URL:
@@ -59,7 +68,7 @@ def sqlite_engine(url: URL, *, writes: bool) -> Engine:
 
 def postgresql_engine(url: URL, *, writes: bool) -> Engine:
     """An engine that outlives a restart of the server. Readers see one snapshot, as in SQLite."""
-    return create_engine(
+    engine = create_engine(
         url,
         pool_size=4,
         max_overflow=8,
@@ -69,5 +78,15 @@ def postgresql_engine(url: URL, *, writes: bool) -> Engine:
         # Prepared statements fail behind older PgBouncers, and their generic plans suit
         # neither a very large table nor a very small one.
         connect_args={"prepare_threshold": None}
-        | ({} if "connect_timeout" in url.query else {"connect_timeout": 10}),
+        | {name: value for name, value in _POSTGRESQL_PARAMETERS.items() if name not in url.query},
     )
+
+    def begin(connection: Connection) -> None:
+        # A replica whose machine froze or vanished would keep its project's lock for hours.
+        connection.exec_driver_sql(
+            f"SET LOCAL idle_in_transaction_session_timeout = {STALLED_WRITER_MS}"
+        )
+
+    if writes:
+        event.listen(engine, "begin", begin)
+    return engine

@@ -1,6 +1,7 @@
 """The database, and the two kinds of transaction on it."""
 
 import fcntl
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +10,18 @@ from pathlib import Path
 from sqlalchemy import Connection, exc
 
 from stepwatch.db.engines import database_url, postgresql_engine, sqlite_engine
-from stepwatch.errors import StepwatchError, Unavailable
+from stepwatch.errors import Unavailable
 
 Tx = Connection
 """An open transaction. Outside `db`, it is only handed on to the functions of `db`."""
+
+# PostgreSQL's codes for a server that is read-only, as in a failover, and for a stalled writer.
+_PASSING_STATES = ("25006", "25P03")
+
+
+def cause_of(error: Exception) -> str:
+    """The first line of a driver's error. Later lines can quote rows."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 class Store:
@@ -59,26 +68,34 @@ class Store:
             return
         with self._thread_lock:
             try:
-                lock = self.path.with_name(self.path.name + ".lock").open("ab")
+                # Read-only, so that it still opens after another user, such as root, has made it.
+                lock = os.open(f"{self.path}.lock", os.O_RDONLY | os.O_CREAT, 0o666)
             except OSError as error:
-                raise StepwatchError(
+                raise Unavailable(
                     f"The database {self} cannot be written ({error.strerror}). "
                     "Name a file in a folder that exists and that this user may write to."
                 ) from error
-            with lock:
+            try:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 yield
+            finally:
+                os.close(lock)
 
     @contextmanager
     def translated_errors(self) -> Iterator[None]:
         """Raise `Unavailable` for a database that is down, full or busy."""
         try:
             yield
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", "all connections are busy")).partition("\n")[0]
-            raise Unavailable(
-                f"The database is not available ({cause}). Try again shortly."
-            ) from error
+        except exc.TimeoutError as error:
+            raise _unavailable("all connections are busy") from error
+        except exc.DBAPIError as error:
+            if (
+                isinstance(error, exc.OperationalError | exc.InterfaceError)
+                or error.connection_invalidated
+                or getattr(error.orig, "sqlstate", None) in _PASSING_STATES
+            ):
+                raise _unavailable(cause_of(error)) from error
+            raise
 
     def close(self) -> None:
         # Closing the last connection runs a checkpoint, which is a write.
@@ -86,3 +103,7 @@ class Store:
             with self.file_lock():
                 self.reader.dispose()
                 self.writer.dispose()
+
+
+def _unavailable(cause: str) -> Unavailable:
+    return Unavailable(f"The database is not available ({cause}). Try again shortly.")
