@@ -1,0 +1,109 @@
+"""Real servers are killed, lose their database, or run out of disk."""
+
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.durability.filled import rows_of
+from tests.durability.traffic import end_leases, is_settled, post_nights, send, whole_uploads
+from tests.support.postgres import Postgres
+from tests.support.receivers import Webhook
+from tests.support.server import Server, wait_for
+
+
+def test_a_kill_amid_uploads_and_a_delivery_loses_neither(database, stall):
+    with Webhook() as hook, ThreadPoolExecutor(8) as clients:
+        flags = ("--notify", hook.url, "--evaluate-every", 0.5)
+        hook.hang.set()
+        with stall.server(database, *flags) as server:
+            post_nights([server], "llama", range(25))
+            wait_for(lambda: hook.bodies)
+            answers = [clients.submit(send, server, number) for number in range(16)]
+            wait_for(lambda: sum(answer.done() for answer in answers) >= 4)
+            stall.after("INSERT INTO blob_chunks")
+            answers += [clients.submit(send, server, number) for number in range(16, 24)]
+            stall.kill(server)
+            statuses = [answer.result() for answer in answers]
+        assert set(statuses) == {201, None}
+        hook.hang.clear()
+
+        with Server(database, *flags, STEPWATCH_PARSE_WORKERS=0) as server:
+            stored = whole_uploads(database)
+            assert stored >= {number for number, status in enumerate(statuses) if status}
+            retries = list(clients.map(partial(send, server), range(24)))
+            assert retries == [200 if number in stored else 201 for number in range(24)]
+            assert whole_uploads(database) == set(range(24))
+            end_leases(database)
+            wait_for(lambda: is_settled(database))
+            assert len(server.api.items("/alerts", suite="llama")) == 1
+    first, again = (body for body in hook.bodies if body["event"] == "opened")
+    assert first["delivery_id"] == again["delivery_id"]
+
+
+def test_a_kill_amid_a_reparse_leaves_the_old_results(api, database, stall):
+    api.upload({"a.csv": "benchmark,time_ms,memory_gb\nmodel,1.5,20\n"}, run="a")
+    request = {"all": True, "options": {"metrics": "time_ms"}}
+    tables = ("uploads", "reports", "series", "points", "raw_files")
+    before = rows_of(database, *tables)
+    stall.after("DELETE FROM points")
+    with stall.server(database) as server, ThreadPoolExecutor(1) as client:
+        answer = client.submit(server.api.call, "POST", "/reparse", json=request)
+        stall.kill(server)
+        assert isinstance(answer.exception(), httpx2.TransportError)
+    assert rows_of(database, *tables) == before
+    assert sorted(api.values()) == [1.5, 20]
+    api.call("POST", "/reparse", json=request)
+    assert api.values() == [1.5]
+
+
+def test_the_server_outlives_a_crash_of_postgresql(postgres_binaries):
+    with (
+        Postgres(postgres_binaries) as postgres,
+        Webhook() as hook,
+        Server(
+            postgres.url, "--notify", hook.url, "--evaluate-every", 0.5, STEPWATCH_PARSE_WORKERS=0
+        ) as server,
+        ThreadPoolExecutor(8) as clients,
+    ):
+        post_nights([server], "llama", range(20))
+        answers = [clients.submit(send, server, number) for number in range(24)]
+        wait_for(lambda: sum(answer.done() for answer in answers) >= 4)
+        postgres.stop()
+        try:
+            statuses = [answer.result() for answer in answers] + [send(server, 24)]
+            server.api.get("/runs", 503)
+        finally:
+            postgres.start()
+        assert set(statuses) == {201, 503}
+        acknowledged = {number for number, status in enumerate(statuses) if status == 201}
+        assert whole_uploads(postgres.url) >= acknowledged
+        assert set(clients.map(partial(send, server), range(25))) == {200, 201}
+        assert whole_uploads(postgres.url) == set(range(25))
+        post_nights([server], "llama", range(20, 25))
+        wait_for(lambda: "opened" in hook.events)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="prlimit is Linux's")
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_a_full_disk_is_a_503_until_there_is_room_again(database):
+    ballast = 200_000
+    with Server(database, STEPWATCH_PARSE_WORKERS=0) as server:
+        assert send(server, 0, ballast) == 201
+        limit = partial(resource.prlimit, server.process.pid, resource.RLIMIT_FSIZE)
+        usual = limit()
+        limit((Path(f"{database}-wal").stat().st_size + 4 * ballast, usual[1]))
+        statuses = [send(server, number, ballast) for number in range(1, 7)]
+        assert (statuses[0], statuses[-1], set(statuses)) == (201, 503, {201, 503})
+        # Now not even the request's body can be put down.
+        limit((ballast // 2, usual[1]))
+        assert send(server, 7, ballast) == 503
+        acknowledged = {0, *(number for number, each in enumerate(statuses, 1) if each == 201)}
+        assert len(server.api.items("/runs")) == len(acknowledged)
+        assert whole_uploads(database, ballast) == acknowledged
+        limit(usual)
+        assert {send(server, number, ballast) for number in range(8)} == {200, 201}
+    assert whole_uploads(database, ballast) == set(range(8))
