@@ -1,14 +1,17 @@
 """The server's settings. Each is read from `STEPWATCH_<NAME>`, and some have a flag."""
 
+import re
 import socket
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from stepwatch.errors import StepwatchError
 from stepwatch.limits import Limits
+from stepwatch.logs import LogFormat
 
 
 class Settings(BaseSettings, Limits):
@@ -23,7 +26,6 @@ class Settings(BaseSettings, Limits):
     port: int = Field(default=8765, ge=0, le=65535, description="The port; 0 takes a free one.")
     public_url: str = Field(
         default="",
-        pattern=r"^(https?://[^\s?#]+)?$",
         description="Where users reach the service, path prefix included. Used in links.",
     )
     notify: Annotated[list[str], NoDecode] = Field(
@@ -36,6 +38,28 @@ class Settings(BaseSettings, Limits):
     parse_workers: int = Field(
         default=4, ge=0, description="Processes that parse uploads; 0 parses in the server itself."
     )
+    anonymous_read: bool = Field(
+        default=False, description="Let anyone read every project without a token."
+    )
+    max_requests: int = Field(
+        default=2000, gt=0, description="Writes in progress at once; reads have the same limit."
+    )
+    max_stall_seconds: float = Field(
+        default=300, gt=0, description="Time that a request's body may pause for."
+    )
+    shutdown_seconds: int = Field(
+        default=20, ge=0, description="Time that requests in progress get to finish at shutdown."
+    )
+    log_format: LogFormat = Field(default="text", description="The log's form: text or json.")
+    log_requests: bool = Field(default=False, description="Log a line for every request.")
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, value: str) -> str:
+        shape = r"https?://[^\s?#/@]+(/[\w~@:+-][\w.~@:+-]*)*/?"
+        if value and not (re.fullmatch(shape, value, re.ASCII) and urlsplit(value).port != 0):
+            raise ValueError("give it as https://HOST or https://HOST/PATH, without a password")
+        return value
 
     @field_validator("notify", mode="before")
     @classmethod
@@ -60,9 +84,22 @@ class Settings(BaseSettings, Limits):
             raise StepwatchError(f"A setting or its flag is wrong. {faults}.") from None
 
     @property
+    def path_prefix(self) -> str:
+        """The path that a proxy serves us under, or nothing."""
+        return urlsplit(self.public_url).path.rstrip("/")
+
+    @property
+    def listening_url(self) -> str:
+        return _http_url(self.host, self.port)
+
+    @property
     def base_url(self) -> str:
         """The start of links that no request gives an address for, as in messages."""
         if self.public_url:
             return self.public_url.rstrip("/")
         host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        return _http_url(host, self.port)
+
+
+def _http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -97,7 +97,7 @@ def ingest_files(
         return receipt
     finish_joins(ctx, parser, upload.id, upload.run_id)
     with ctx.store.read() as tx:
-        run = runs.by_ids(tx, [upload.run_id])[upload.run_id]
+        run = runs.by_ids(tx, [upload.run_id]).get(upload.run_id, receipt.run)
         joined = _receipt(tx, run, uploads.by_id(tx, upload.id) or upload)
     return replace(joined, is_retry=receipt.is_retry)
 

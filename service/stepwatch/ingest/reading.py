@@ -4,12 +4,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
 from stepwatch.errors import StepwatchError, TooLarge
 from stepwatch.ingest.options import refuse_unknown_options, validated_options
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.ingest.tidy import refuse_too_many, tidy_report
 from stepwatch.ingest.unpack import Unread, unpack
 from stepwatch.limits import Limits
@@ -67,7 +67,7 @@ def read_upload(
     options: Mapping[str, str] | None = None,
 ) -> Reading:
     """Unpack, recognise and parse. Only a passed limit or a failing disk raises."""
-    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+    with scratch_folder() as scratch:
         unpacked = unpack(files, Path(scratch), limits)
         reading = read_files(unpacked.files, registry, limits, format, options or {})
     reading.unread[:0] = unpacked.unread

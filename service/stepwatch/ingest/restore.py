@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from stepwatch.db import raw_files
 from stepwatch.db.store import Store
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.local_files import NamedFile
 
 
@@ -16,7 +16,7 @@ def restored(store: Store, upload_ids: Sequence[int]) -> Iterator[dict[int, list
     with store.read() as tx:
         stored = [file for upload_id in upload_ids for file in raw_files.of_upload(tx, upload_id)]
     files: dict[int, list[NamedFile]] = {upload_id: [] for upload_id in upload_ids}
-    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+    with scratch_folder() as scratch:
         for number, file in enumerate(stored):
             path = Path(scratch, str(number))
             with path.open("wb") as stream:

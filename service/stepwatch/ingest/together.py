@@ -4,11 +4,12 @@ import filecmp
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 
 from stepwatch.errors import StepwatchError, Unavailable
 from stepwatch.ingest.options import validated_options
 from stepwatch.ingest.reading import Parsed, claim_files, run_plugin
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.ingest.unpack import unpack
 from stepwatch.limits import Limits
 from stepwatch.local_files import NamedFile
@@ -43,7 +44,7 @@ def read_together(
 ) -> JointReading:
     """Recognise and parse with one plugin over all members' files."""
     reading = JointReading()
-    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+    with scratch_folder() as scratch:
         try:
             sources = _gather(members, Path(scratch), limits)
             named = [

@@ -7,25 +7,30 @@ import bz2
 import gzip
 import lzma
 import re
-import stat
+import struct
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
 
 import zstandard
 
 from stepwatch.errors import TooLarge, Unavailable
+from stepwatch.ingest.archives import (
+    CHUNK_BYTES,
+    Entry,
+    TooManyEntries,
+    read_chunks,
+    tar_entries,
+    zip_entries,
+)
 from stepwatch.limits import Limits
 from stepwatch.local_files import NamedFile
 from stepwatch.sdk import InputFile, format_value, shorten, storable
 
-_CHUNK_BYTES = 1024 * 1024
 _MAX_NAME_CHARS = 1000
 _ZIPS_THAT_STAY_WHOLE = (".pt", ".pth", ".npz", ".xlsx", ".ods", ".docx")
 _DESKTOP_LITTER = re.compile(r"(^|/)(__MACOSX/|\._[^/]*$|\.DS_Store$|Thumbs\.db$)")
@@ -34,6 +39,9 @@ _CORRUPTION = (
     OSError,
     EOFError,
     ValueError,
+    IndexError,
+    OverflowError,
+    struct.error,
     RuntimeError,
     zlib.error,
     lzma.LZMAError,
@@ -41,8 +49,6 @@ _CORRUPTION = (
     zipfile.BadZipFile,
     zstandard.ZstdError,
 )
-
-Members = Iterator[tuple[str, Iterable[bytes]]]
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,14 @@ class _Unpacker:
         self.unread: list[Unread] = []
         self._scratch = scratch
         self._limits = limits
-        self._written_files = 0
+        # By whether they are files: folders and links have the same limit, counted apart.
+        self._entries = {True: 0, False: 0}
         self._written_bytes = 0
 
     def expand(self, file: NamedFile, depth: int) -> list[NamedFile]:
         if _DESKTOP_LITTER.search(file.name) and (depth or "/" in file.name):
             return []
-        members = _members(file)
+        members = _members(file, self._limits)
         if members is None:
             return [file]
         if depth >= self._limits.max_nesting:
@@ -96,7 +103,7 @@ class _Unpacker:
                 "Unpack it first, or raise STEPWATCH_MAX_NESTING."
             )
         try:
-            inside = [NamedFile(name, self._write(file.name, chunks)) for name, chunks in members]
+            inside = list(self._write_all(file.name, members))
         except _CORRUPTION as error:
             reason = (
                 f"{file.name} is a damaged or cut-off archive ({shorten(str(error), 200)}). "
@@ -108,25 +115,37 @@ class _Unpacker:
             self.unread.append(Unread(file.name, f"{file.name} holds no files. Pack it again."))
         return [each for member in inside for each in self.expand(member, depth + 1)]
 
-    def _write(self, archive: str, chunks: Iterable[bytes]) -> Path:
-        self._written_files += 1
-        if self._written_files > self._limits.max_files:
+    def _write_all(self, archive: str, entries: Iterable[Entry]) -> Iterator[NamedFile]:
+        try:
+            for name, size_bytes, chunks in entries:
+                self._entries[chunks is not None] += 1
+                if max(self._entries.values()) > self._limits.max_files:
+                    raise TooManyEntries
+                if chunks is not None:
+                    self._refuse_more_bytes(archive, size_bytes)
+                    yield NamedFile(name, self._write(archive, chunks))
+        except TooManyEntries:
             raise TooLarge(
                 f"{archive} takes the upload past {self._limits.max_files:,} files. "
                 "Send fewer at a time, or raise STEPWATCH_MAX_FILES."
-            )
-        path = self._scratch / str(self._written_files)
+            ) from None
+
+    def _write(self, archive: str, chunks: Iterable[bytes]) -> Path:
+        path = self._scratch / str(self._entries[True])
         _append(path, b"")
         for chunk in chunks:
+            self._refuse_more_bytes(archive, len(chunk))
             self._written_bytes += len(chunk)
-            if self._written_bytes > self._limits.max_unpacked_bytes:
-                limit = format_value(self._limits.max_unpacked_bytes, "bytes")
-                raise TooLarge(
-                    f"{archive} unpacks to more than {limit}. "
-                    "Send less at a time, or raise STEPWATCH_MAX_UNPACKED_BYTES."
-                )
             _append(path, chunk)
         return path
+
+    def _refuse_more_bytes(self, archive: str, size_bytes: int) -> None:
+        if self._written_bytes + size_bytes > self._limits.max_unpacked_bytes:
+            limit = format_value(self._limits.max_unpacked_bytes, "bytes")
+            raise TooLarge(
+                f"{archive} unpacks to more than {limit}. "
+                "Send less at a time, or raise STEPWATCH_MAX_UNPACKED_BYTES."
+            )
 
 
 def _append(path: Path, chunk: bytes) -> None:
@@ -141,45 +160,25 @@ def _append(path: Path, chunk: bytes) -> None:
         ) from error
 
 
-def _members(file: NamedFile) -> Members | None:
+def _members(file: NamedFile, limits: Limits) -> Iterable[Entry] | None:
     """Return what an archive holds, or None for a plain file. Content decides, not the name."""
     with file.path.open("rb") as stream:
         head = stream.read(512)
     lower = file.name.lower()
     if head[257:262] == b"ustar" and head[262:263] in (b"\x00", b" "):
-        return _tar_members(file)
+        return _within(file, tar_entries(file.path))
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         is_checkpoint = b"/data.pkl" in head[:300] and not lower.endswith(".zip")
         whole = is_checkpoint or lower.endswith(_ZIPS_THAT_STAY_WHOLE)
-        return None if whole else _zip_members(file)
+        return None if whole else _within(file, zip_entries(file.path, 2 * limits.max_files))
     for magic, chunks in _COMPRESSIONS:
         if re.match(magic, head):
-            return iter([(_COMPRESSED_SUFFIX.sub("", file.name), chunks(file.path))])
+            return [Entry(_COMPRESSED_SUFFIX.sub("", file.name), 0, chunks(file.path))]
     return None
 
 
-def _read(stream: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
-    with stream:
-        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
-
-
-def _tar_members(file: NamedFile) -> Members:
-    with tarfile.open(file.path, "r:") as archive:
-        for member in archive:
-            if member.isreg() and (stream := archive.extractfile(member)):
-                yield clean_name(f"{file.name}/{member.name}"), _read(stream)
-        # tarfile stops quietly at a cut or damaged header; a whole archive ends in zeros.
-        with file.path.open("rb") as raw:
-            raw.seek(archive.offset)
-            if raw.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise EOFError("no end-of-archive mark")
-
-
-def _zip_members(file: NamedFile) -> Members:
-    with zipfile.ZipFile(file.path) as archive:
-        for member in archive.infolist():
-            if not member.is_dir() and not stat.S_ISLNK(member.external_attr >> 16):
-                yield clean_name(f"{file.name}/{member.filename}"), _read(archive.open(member))
+def _within(archive: NamedFile, entries: Iterable[Entry]) -> Iterator[Entry]:
+    return (each._replace(name=clean_name(f"{archive.name}/{each.name}")) for each in entries)
 
 
 def _zstd_chunks(path: Path) -> Iterator[bytes]:
@@ -195,7 +194,7 @@ def _zstd_chunks(path: Path) -> Iterator[bytes]:
                     frame = decompressor.decompressobj()
                 pending += frame.decompress(data)
                 data = frame.unused_data if frame.eof else b""
-            if len(pending) >= _CHUNK_BYTES:
+            if len(pending) >= CHUNK_BYTES:
                 yield bytes(pending)
                 pending.clear()
     if not frame.eof:
@@ -204,8 +203,8 @@ def _zstd_chunks(path: Path) -> Iterator[bytes]:
 
 
 _COMPRESSIONS: tuple[tuple[bytes, Callable[[Path], Iterator[bytes]]], ...] = (
-    (rb"\x1f\x8b\x08", lambda path: _read(gzip.GzipFile(path))),
+    (rb"\x1f\x8b\x08", lambda path: read_chunks(gzip.GzipFile(path))),
     (rb"\x28\xb5\x2f\xfd", _zstd_chunks),
-    (rb"BZh[1-9]1AY&SY", lambda path: _read(bz2.BZ2File(path))),
-    (rb"\xfd7zXZ\x00", lambda path: _read(lzma.LZMAFile(path))),  # noqa: SIM115 - _read closes it
+    (rb"BZh[1-9]1AY&SY", lambda path: read_chunks(bz2.BZ2File(path))),
+    (rb"\xfd7zXZ\x00", lambda path: read_chunks(lzma.LZMAFile(path))),  # noqa: SIM115 - closed once read
 )

@@ -9,6 +9,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 from starlette.requests import ClientDisconnect
 
 from stepwatch.alerts.schedule import running_schedule
@@ -19,9 +20,16 @@ from stepwatch.discovery import collect
 from stepwatch.errors import StepwatchError
 from stepwatch.ingest.workers import Parser
 from stepwatch.native import ResultsIn
+from stepwatch.server import health, sign_in
+from stepwatch.server.access import Access
+from stepwatch.server.admission import Admission
+from stepwatch.server.metrics import Metrics, Observation
+from stepwatch.server.routing import Routing
+from stepwatch.server.tokens import KeyringCache
 from stepwatch.web import install, pages
 
 API_PREFIX = "/api/v1"
+_NOT_COMPRESSED = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/octet-stream")
 _EXPECTED_ERRORS = (
     StepwatchError,
     RequestValidationError,
@@ -34,12 +42,21 @@ _EXPECTED_ERRORS = (
 def create_app(ctx: Context, *, scheduled: bool = False) -> FastAPI:
     """Build the API and the pages on a migrated store, and if `scheduled` the background jobs."""
     settings = ctx.settings
-    parser = Parser(ctx.registry, settings, settings.parse_workers, settings.rules)
+    metrics = Metrics()
+    parser = Parser(
+        ctx.registry,
+        settings,
+        settings.parse_workers,
+        settings.rules,
+        log_format=settings.log_format,
+        on_parsed=metrics.parse_seconds.observe,
+    )
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with running_schedule(ctx, parser) if scheduled else nullcontext():
             yield
+            parser.interrupt()
         parser.close()
 
     app = _App(
@@ -52,17 +69,29 @@ def create_app(ctx: Context, *, scheduled: bool = False) -> FastAPI:
     )
     app.state.ctx = ctx
     app.state.parser = parser
+    app.state.metrics = metrics
+    app.state.keyring = KeyringCache()
     # Uploads wait for a parser or for the write lock in threads of their own, so reads never do.
     app.state.file_threads = CapacityLimiter(max(4, 2 * settings.parse_workers))
     app.state.result_threads = CapacityLimiter(4)
+    app.state.health_threads = CapacityLimiter(2)
     for router in collect(routes, "router"):
         app.include_router(router, prefix=API_PREFIX, responses=PROBLEM_DOCS)
     for router in collect(pages, "router"):
         app.include_router(router, include_in_schema=False)
-    app.add_api_route("/healthz", lambda: {"status": "ok"})
+    app.include_router(health.router, responses=PROBLEM_DOCS)
+    app.include_router(sign_in.router)
     for kind in (*_EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, _answer_error)
     install(app)
+    # A request passes these from the last to the first.
+    app.add_middleware(
+        GZipMiddleware, minimum_size=8192, compresslevel=1, exclude_content_types=_NOT_COMPRESSED
+    )
+    app.add_middleware(Admission)
+    app.add_middleware(Access)
+    app.add_middleware(Observation, metrics=metrics)
+    app.add_middleware(Routing, service=app)
     return app
 
 
@@ -76,4 +105,6 @@ class _App(FastAPI):
         document = super().openapi()
         results = ResultsIn.model_json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= {**results.pop("$defs"), ResultsIn.__name__: results}
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}, {}]
         return document

@@ -1,39 +1,107 @@
 """Starting and stopping the service."""
 
 import logging
+import resource
+import signal
 import socket
+import threading
 from collections.abc import Callable
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import uvicorn
 
 from stepwatch.alerts.channels import server_channels
 from stepwatch.alerts.sending import check_url
 from stepwatch.context import Context
-from stepwatch.db.migrate import open_store
+from stepwatch.db.migrate import migrate
+from stepwatch.db.store import Store
 from stepwatch.errors import StepwatchError
+from stepwatch.ingest.scratch import remove_abandoned_scratch
+from stepwatch.logs import configure_logging
 from stepwatch.registry import load_registry
+from stepwatch.server.access import is_open
 from stepwatch.server.app import create_app
+from stepwatch.server.mounts import network_file_system
+from stepwatch.server.origins import is_loopback
+from stepwatch.server.tokens import read_keyring
 from stepwatch.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, announce: Callable[[Context], None]) -> None:
     """Migrate, then serve until a signal comes. `announce` is called once the port is taken."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("alembic").setLevel(logging.WARNING)
+    configure_logging(settings.log_format, settings.notify)
     for channel in server_channels(settings):
         check_url(channel.url, channel.name)
     registry = load_registry(settings.rules)
-    with _listen(settings) as listener:
+    _allow_many_open_files()
+    if removed := remove_abandoned_scratch():
+        logger.info("Removed %d temporary folders that a killed server left behind", removed)
+    with _listen(settings) as listener, closing(Store(settings.db)) as store:
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-        ctx = Context(settings, open_store(settings.db), registry)
-        try:
-            config = uvicorn.Config(
-                create_app(ctx, scheduled=True), log_level="warning", access_log=False
-            )
-            announce(ctx)
-            uvicorn.Server(config).run([listener])
-        finally:
-            ctx.store.close()
+        # Said first, since it may be why the database does not open.
+        _warn_of_network_disk(store)
+        migrate(store)
+        ctx = Context(settings, store, registry)
+        _warn_of_open_proxy(ctx)
+        server = _server(ctx)
+        announce(ctx)
+        server.run([listener])
+    logger.info("Stopped")
+
+
+def _server(ctx: Context) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(ctx, scheduled=True),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        # Longer than proxies keep an idle connection, so that none sends into a closing one.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=ctx.settings.shutdown_seconds,
+    )
+    server = uvicorn.Server(config)
+
+    def stop(_number: int, _frame: object) -> None:
+        server.should_exit = True
+
+    # uvicorn raises the signal again once it has stopped, which would skip closing the database.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, stop)
+        signal.signal(signal.SIGTERM, stop)
+    return server
+
+
+def _warn_of_network_disk(store: Store) -> None:
+    if store.path and (kind := network_file_system(store.path)):
+        logger.warning(
+            "The database %s is on a network file system (%s), where SQLite can lose data. "
+            "Move it to a local disk, or give --db a PostgreSQL URL.",
+            store,
+            kind,
+        )
+
+
+def _warn_of_open_proxy(ctx: Context) -> None:
+    public_host = urlsplit(ctx.settings.public_url).hostname or "localhost"
+    if not is_loopback(public_host) and is_open(ctx.settings, read_keyring(ctx.store)):
+        logger.warning(
+            "No token exists, so whoever reaches %s is an admin. "
+            "Close it with `stepwatch token create NAME --scope admin`.",
+            ctx.settings.public_url,
+        )
+
+
+def _allow_many_open_files() -> None:
+    """An upload in progress takes three descriptors, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from anyio import to_thread
@@ -17,6 +16,7 @@ from stepwatch.ingest.facts import NAMES, TIMES, Facts
 from stepwatch.ingest.intake import Envelope, Receipt, ingest_files, ingest_results
 from stepwatch.ingest.reading import explain_unread
 from stepwatch.ingest.reparse import Reparse, Reparsed, reparse
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.ingest.unpack import Unread
 from stepwatch.names import checked_key
 from stepwatch.native import ResultsIn, read_results
@@ -121,7 +121,7 @@ async def upload(
 ) -> Response:
     """Store the files that a job wrote: a multipart form, or any other body as one file."""
     envelope = query.envelope(here.name)
-    with TemporaryDirectory(prefix="stepwatch-") as scratch:
+    with scratch_folder() as scratch:
         files = await receive_files(request, query.name, Path(scratch), here.ctx.settings)
         receipt = await to_thread.run_sync(
             ingest_files, here.ctx, parser, envelope, files, limiter=request.app.state.file_threads

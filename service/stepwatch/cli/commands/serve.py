@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +36,12 @@ def serve(
     rules: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="A log rule, or a folder of them.")
     ] = None,
+    anonymous_read: Annotated[
+        bool, typer.Option("--anonymous-read", help="Let anyone read without a token.")
+    ] = False,
+    log_format: Annotated[
+        str | None, typer.Option(metavar="text|json", help="The log's form.", show_default="text")
+    ] = None,
 ) -> None:
     """Migrate the database, then serve the API, the pages and the schedule."""
     from stepwatch.server.serve import serve
@@ -48,9 +55,31 @@ def serve(
         evaluate_every=evaluate_every,
         public_url=public_url,
         rules=rules or None,
+        anonymous_read=anonymous_read or None,
+        log_format=log_format,
     )
     serve(settings, _announce)
 
 
 def _announce(ctx: Context) -> None:
-    print(f"stepwatch is serving {ctx.settings.base_url} from {ctx.store}", flush=True)
+    settings = ctx.settings
+    public = f", as {settings.base_url}" if settings.public_url else ""
+    first = f"stepwatch is serving {settings.listening_url} from {ctx.store}{public}"
+    print(first, _next_step(ctx), sep="\n", flush=True)
+
+
+def _next_step(ctx: Context) -> str:
+    from stepwatch.server.access import is_open
+    from stepwatch.server.tokens import read_keyring
+
+    keyring = read_keyring(ctx.store)
+    push = f"stepwatch push job.log --url {ctx.settings.base_url}"
+    if is_open(ctx.settings, keyring):
+        return f"Open it in a browser, or send a job's output with: {push}"
+    if any(not token.revoked_at for token in keyring.values()):
+        return f"Sign in with a token, or set STEPWATCH_TOKEN and send a job's output with: {push}"
+    db = shlex.quote(str(ctx.store)) if ctx.store.path else "POSTGRESQL_URL"
+    return (
+        "It needs a token, and has none that is valid. Make one, without a restart, with: "
+        f"stepwatch token create NAME --scope admin --db {db}"
+    )
