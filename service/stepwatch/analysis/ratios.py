@@ -1,0 +1,199 @@
+"""Rows matched across hardware classes, or across the values of a param."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from statistics import geometric_mean
+from typing import Literal
+
+from stepwatch.analysis.readings import (
+    Facts,
+    Key,
+    Reading,
+    facts_of,
+    key_of,
+    quotient,
+    varying,
+    without,
+)
+from stepwatch.sdk import median, param_text, spread
+
+Status = Literal[
+    "compared",
+    "only_reference",
+    "only_side",
+    "ambiguous",
+    "other_unit",
+    "no_direction",
+    "not_positive",
+]
+REASONS: Mapping[Status, str] = {
+    "only_reference": "only the reference has it",
+    "only_side": "the reference lacks it",
+    "ambiguous": "several series differ only in what is ignored",
+    "other_unit": "the units or scopes do not convert",
+    "no_direction": "no one direction is better",
+    "not_positive": "a value is zero or negative",
+}
+# Runs further apart than this are separate studies, not repeats of one.
+LONGEST_SPAN = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Level:
+    """A series' present value: the median of `runs`, of which `reading` names the last."""
+
+    reading: Reading
+    runs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One side against the reference, in the reference's unit. Above 1, the side is better."""
+
+    status: Status
+    level: Level | None
+    reference: Level | None
+    ratio: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """The series that share `facts`. `pairs` lacks a side if neither it nor the reference is in."""
+
+    facts: Facts
+    first: Reading
+    sides: Sequence[str]
+    reference: Level | None
+    pairs: Mapping[str, Pair]
+
+    @property
+    def is_compared(self) -> bool:
+        return any(pair.ratio for pair in self.pairs.values())
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The geometric mean of the `compared` rows, out of the `total` that either side has.
+
+    It is of one metric, or of all where `metric` is None.
+    """
+
+    side: str
+    metric: str | None
+    ratio: float | None
+    lowest: float | None
+    highest: float | None
+    compared: int
+    total: int
+
+
+def level_of(history: Sequence[Reading]) -> Level:
+    """Sum up a series' last readings, oldest first. One run keeps its own deviation."""
+    last = history[-1]
+    recent = [each for each in history if abs(last.time - each.time) <= LONGEST_SPAN]
+    if len(recent) > 1:
+        values = [each.value for each in recent]
+        last = replace(last, value=median(values), stddev=spread(values), count=None)
+    return Level(last, [each.run for each in recent])
+
+
+def side_of(reading: Reading, across: str) -> str | None:
+    value = facts_of(reading).get(across)
+    return None if value is None else param_text(value)
+
+
+def _grouped(
+    levels: Iterable[Level], across: str, ignore: Collection[str]
+) -> dict[Key, dict[str, list[Level]]]:
+    rows: dict[Key, dict[str, list[Level]]] = defaultdict(lambda: defaultdict(list))
+    for level in levels:
+        if (side := side_of(level.reading, across)) is not None:
+            rows[key_of(_shared(level.reading, across, ignore))][side].append(level)
+    return rows
+
+
+def _shared(reading: Reading, across: str, ignore: Collection[str]) -> Facts:
+    return without(facts_of(reading), [across, *(name for name in ignore if name != "metric")])
+
+
+def usual_reference(levels: Sequence[Level], across: str, ignore: Collection[str]) -> str | None:
+    """Return the side that has most rows in common with others; of equals, the first."""
+    shared: Counter[str] = Counter()
+    for sides in _grouped(levels, across, ignore).values():
+        shared.update(dict.fromkeys(sides, int(len(sides) > 1)))
+    return max(shared, key=shared.__getitem__, default=None)
+
+
+def match_rows(
+    levels: Sequence[Level], across: str, reference: str, ignore: Collection[str] = ()
+) -> list[Row]:
+    """Match series that are equal in every fact but `across` and those in `ignore`."""
+    grouped = _grouped(levels, across, ignore)
+    others = dict.fromkeys(side for row in grouped.values() for side in row if side != reference)
+    rows = []
+    for row in grouped.values():
+        base = row.get(reference, [])
+        pairs = {side: _pair(row.get(side, []), base) for side in others if base or side in row}
+        first = (base or next(iter(row.values())))[0].reading
+        only = base[0] if len(base) == 1 else None
+        rows.append(Row(_shared(first, across, ignore), first, list(row), only, pairs))
+    return rows
+
+
+def _pair(found: Sequence[Level], base: Sequence[Level]) -> Pair:
+    level, reference = (each[0] if len(each) == 1 else None for each in (found, base))
+    if not found or not base:
+        return Pair("only_side" if found else "only_reference", level, reference)
+    if level is None or reference is None:
+        return Pair("ambiguous", level, reference)
+    old = reference.reading
+    new = level.reading.in_unit(old.unit)
+    if new is None or new.is_per_device != old.is_per_device:
+        return Pair("other_unit", level, reference)
+    level = Level(new, level.runs)
+    if old.better == "neither" or new.better != old.better:
+        return Pair("no_direction", level, reference)
+    top, bottom = (new, old) if old.better == "higher" else (old, new)
+    ratio = quotient(top.value, bottom.value) or None
+    return Pair("compared" if ratio else "not_positive", level, reference, ratio)
+
+
+def summarise(rows: Sequence[Row]) -> list[Summary]:
+    """Return each side's mean over all metrics, followed by its mean for each."""
+    groups: dict[str, dict[str | None, list[Pair]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        for side, pair in row.pairs.items():
+            for metric in (None, row.first.metric):
+                groups[side][metric].append(pair)
+    return [
+        _summary(side, metric, pairs)
+        for side, by_metric in groups.items()
+        for metric, pairs in by_metric.items()
+    ]
+
+
+def _summary(side: str, metric: str | None, pairs: Sequence[Pair]) -> Summary:
+    ratios = [pair.ratio for pair in pairs if pair.ratio]
+    if not ratios:
+        return Summary(side, metric, None, None, None, 0, len(pairs))
+    mean = geometric_mean(ratios)
+    return Summary(side, metric, mean, min(ratios), max(ratios), len(ratios), len(pairs))
+
+
+def worth_ignoring(
+    levels: Sequence[Level], across: str, reference: str, ignore: Collection[str]
+) -> dict[str, int]:
+    """Return the facts that keep rows apart, with how many more would match without each."""
+
+    def matches(ignored: Collection[str]) -> int:
+        return sum(
+            len(row.get(reference, ())) == 1 and sum(len(each) == 1 for each in row.values()) > 1
+            for row in _grouped(levels, across, ignored).values()
+        )
+
+    now = matches(ignore)
+    names = varying(_shared(level.reading, across, ignore) for level in levels)
+    gains = {name: matches([*ignore, name]) - now for name in names if name != "metric"}
+    return {name: gain for name, gain in gains.items() if gain > 0}

@@ -1,0 +1,97 @@
+"""The last points of the series under a filter, which every study starts from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from stepwatch.analysis.readings import Reading
+from stepwatch.db import points, runs, timelines
+from stepwatch.db import series as series_db
+from stepwatch.db.points import Point
+from stepwatch.db.projects import Project
+from stepwatch.db.series import Series
+from stepwatch.db.store import Tx
+from stepwatch.errors import StepwatchError
+from stepwatch.filters import Filter
+from stepwatch.history.display_names import display_names
+from stepwatch.paging import Page, page_of, read_cursor
+from stepwatch.registry import Registry
+
+MOST_SERIES = 20_000
+
+
+@dataclass
+class Readings:
+    """Reads series and their last points in one snapshot.
+
+    Points are of the main branch, unless the filter names a branch or a run. A run that is named
+    by its whole key counts even if it is excluded.
+    """
+
+    tx: Tx
+    project: Project
+    registry: Registry
+    _by_runs: dict[Filter, dict[int, list[Point]]] = field(default_factory=dict)
+
+    def series(self, where: Filter, first_id: int = 0) -> Iterable[Series]:
+        """Yield the matching series; with named runs, only those that they have."""
+        named = self._in_named_runs(where)
+        found = series_db.each(self.tx, self.project.id, where, first_id)
+        return found if named is None else (each for each in found if each.id in named)
+
+    def histories(self, where: Filter, of: Sequence[Series], count: int) -> list[list[Reading]]:
+        """Return each series' last readings, oldest first. One without any is left out."""
+        if len(of) > MOST_SERIES:
+            raise StepwatchError(
+                f"The filter matches {len(of):,} series, and a study takes {MOST_SERIES:,}. "
+                "Narrow it by suite, metric or param."
+            )
+        return [found for each in of if (found := self._last(where, each, count))]
+
+    def page(self, where: Filter, limit: int, cursor: str | None) -> Page[Reading]:
+        """List the last reading of each series, by id."""
+        found: list[Reading] = []
+        for each in self.series(where, read_cursor(cursor, int)[0] + 1 if cursor else 0):
+            found += self._last(where, each, 1)
+            if len(found) > limit:
+                break
+        return page_of(found, limit, lambda reading: [reading.series_id])
+
+    def _last(self, where: Filter, of: Series, count: int) -> list[Reading]:
+        named = self._in_named_runs(where)
+        if named is None:
+            found = timelines.latest(self.tx, self.project, of.id, where, count)
+        else:
+            found = named.get(of.id, [])[-count:]
+        display = display_names(self.registry, of.format, of.params)
+        return [
+            Reading(
+                *(of.id, of.suite, of.hardware, of.format, of.benchmark, of.metric, of.params),
+                *(of.unit, of.better, of.role, of.scope, point.run, point.time, point.value),
+                *(point.stddev, point.count, display),
+            )
+            for point in found
+        ]
+
+    def _in_named_runs(self, where: Filter) -> dict[int, list[Point]] | None:
+        """Read runs by their keys, so that an old one costs no walk through later history."""
+        if not where.run or any("*" in key for key in where.run):
+            return None
+        of_runs = Filter(
+            run=where.run,
+            branch=where.branch,
+            label=where.label,
+            since=where.since,
+            until=where.until,
+        )
+        if of_runs not in self._by_runs:
+            for key in where.run:
+                runs.get(self.tx, self.project, key)
+            found: dict[int, list[Point]] = {}
+            wanted = runs.page(self.tx, self.project, of_runs, len(where.run), None).items
+            for run in reversed(wanted):
+                for each in points.of_run(self.tx, run.id):
+                    numbers = (each.value, each.stddev, each.readings)
+                    point = Point(run.key, run.time, run.at, *numbers, run.commit, run.branch)
+                    found.setdefault(each.series.id, []).append(point)
+            self._by_runs[of_runs] = found
+        return self._by_runs[of_runs]

@@ -1,0 +1,103 @@
+"""A scaling chart as an image. This is the only module that needs matplotlib."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+
+from matplotlib import style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from stepwatch.analysis.scaling import Curve
+from stepwatch.analysis.scaling_charts import Chart, speedup_label
+from stepwatch.sdk import PALETTE, shorten
+
+_HATCHES = ("", "///", "\\\\\\", "xxx", "---", "...", "+++")
+_STYLE = {
+    # Otherwise the text between two `$` in a name is typeset, or raises.
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 8),
+    "hatch.linewidth": 0.6,
+}
+
+
+def chart_image(chart: Chart, order: Sequence[str]) -> bytes:
+    """Draw grouped bars as a PNG. A curve's colour and hatch go by its place in `order`."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The heading and the table beside the image have every name in full.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(figsize=(9.5, 3.9), layout="constrained")
+        axes = figure.subplots()
+        keys = [_bars(axes, chart, curve, order) for curve in chart.curves]
+        names = [chart.name(curve) for curve in chart.curves]
+        name, line = chart.ideal("value")
+        if line:
+            places = [chart.scales.index(x) for x, _ in line]
+            keys += axes.plot(places, [y for _, y in line], "--", color="#5f6877", linewidth=1)
+            names.append(name)
+        _frame(axes, chart)
+        # Names are set afterwards, because a legend drops those that begin with an underscore.
+        legend = figure.legend(
+            keys,
+            ["name"] * len(keys),
+            loc="outside right center",
+            frameon=False,
+            ncols=math.ceil(len(keys) / 20),
+        )
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(_line(name, 32))
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=130, facecolor="white")
+    return buffer.getvalue()
+
+
+def _line(text: str, limit: int) -> str:
+    return shorten(" ".join(text.split()), limit)
+
+
+def _bars(axes: Axes, chart: Chart, curve: Curve, order: Sequence[str]) -> Artist:
+    place = order.index(chart.colour_key(curve)) if chart.by else 0
+    colour, hatch = PALETTE[place % len(PALETTE)], _HATCHES[place % len(_HATCHES)]
+    axes.bar(
+        [chart.bar_position(curve, step.x) for step in curve.steps],
+        [step.reading.value for step in curve.steps],
+        chart.bar_width,
+        yerr=[math.nan if s.reading.stddev is None else abs(s.reading.stddev) for s in curve.steps],
+        color=colour,
+        hatch=hatch,
+        edgecolor="white",
+        linewidth=0.5,
+        error_kw={"elinewidth": 0.8, "capthick": 0.8, "capsize": 2},
+    )
+    for step in curve.steps:
+        if chart.best(step.x) is step:
+            top = step.reading.value + (step.reading.stddev or 0)
+            axes.annotate(
+                speedup_label(step),
+                (chart.bar_position(curve, step.x), top),
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5},
+            )
+    return Patch(facecolor=colour, hatch=hatch, edgecolor="white")
+
+
+def _frame(axes: Axes, chart: Chart) -> None:
+    of, scales = chart.first, chart.scales
+    axes.set_title(_line(chart.title, 95), loc="left", fontsize=10)
+    axes.set_xlabel(_line(chart.x, 60))
+    axes.set_ylabel(_line(f"{of.metric} ({of.unit})" if of.unit else of.metric, 50))
+    axes.set_xticks(range(len(scales)), map(str, scales), rotation=60 if len(scales) > 12 else 0)
+    axes.set_xlim(-0.6, len(scales) - 0.4)
+    bottom, top = chart.value_range("value")
+    if bottom < top < math.inf:
+        axes.set_ylim(bottom, top)
+    axes.grid(axis="y", color="#edeff3")

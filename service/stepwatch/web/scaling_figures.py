@@ -1,0 +1,137 @@
+"""A scaling chart as a figure."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stepwatch.analysis.scaling import Curve, Step
+from stepwatch.analysis.scaling_charts import Chart, Show, height, speedup_label
+from stepwatch.analysis.study_text import format_efficiency, format_measured, format_ratio
+from stepwatch.links import Links
+from stepwatch.sdk import PALETTE, shorten
+
+# Seven, against eight colours, so that no pairing repeats soon.
+_HATCHES = ("", "/", "\\", "x", "-", ".", "+")
+_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "triangle-down", "cross")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How a page draws its charts. A curve's colour and hatch go by its place in `order`."""
+
+    show: Show
+    as_lines: bool
+    order: Sequence[str]
+    links: Links
+
+
+def scaling_figure(chart: Chart, drawing: Drawing) -> dict[str, Any]:
+    scales = chart.scales
+    ticks = scales if drawing.as_lines else list(range(len(scales)))
+    data = [_trace(chart, curve, drawing) for curve in chart.curves]
+    name, line = chart.ideal(drawing.show)
+    if line:
+        data.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": shorten(name, 50),
+                "x": [ticks[scales.index(x)] for x, _ in line],
+                "y": [y for _, y in line],
+                "line": {"color": "var(--muted)", "dash": "dash", "width": 1.5},
+                "hoverinfo": "skip",
+            }
+        )
+    of = chart.first
+    titles = {
+        "value": f"{of.metric} ({of.unit})" if of.unit else of.metric,
+        "speedup": "speed-up",
+        "efficiency": "efficiency",
+    }
+    layout = {
+        "height": 400,
+        "barmode": "overlay",
+        "showlegend": True,
+        "xaxis": {
+            "title": {"text": chart.x},
+            "type": "log" if drawing.as_lines else "linear",
+            "tickvals": ticks,
+            "ticktext": [str(x) for x in scales],
+            "zeroline": False,
+        },
+        "yaxis": {
+            "title": {"text": shorten(titles[drawing.show], 50)},
+            "range": chart.value_range(drawing.show),
+            "tickformat": ".0%" if drawing.show == "efficiency" else "",
+        },
+        "annotations": _labels(chart, drawing),
+    }
+    return {"data": data, "layout": layout}
+
+
+def _trace(chart: Chart, curve: Curve, drawing: Drawing) -> dict[str, Any]:
+    key = chart.colour_key(curve)
+    place = drawing.order.index(key) if key in drawing.order else len(drawing.order)
+    colour = PALETTE[place % len(PALETTE)] if chart.by else PALETTE[0]
+    kind = place % len(_HATCHES) if chart.by else 0
+    steps = [curve.at(x) for x in chart.scales]
+    marks = [height(step, drawing.show) if step else None for step in steps]
+    errors = [mark[1] if mark else None for mark in marks]
+    common = {
+        "name": shorten(chart.name(curve), 40),
+        "y": [mark[0] if mark else None for mark in marks],
+        "error_y": {"array": errors, "color": "var(--text)", "thickness": 1, "width": 2},
+        "hovertext": [_hover(chart, curve, step) if step else "" for step in steps],
+        "hoverinfo": "text",
+        "urls": [drawing.links.run(step.reading.run) if step else None for step in steps],
+    }
+    if drawing.as_lines:
+        marker = {"color": colour, "symbol": _SYMBOLS[kind], "size": 7}
+        own = {"type": "scatter", "mode": "lines+markers", "x": chart.scales, "marker": marker}
+        return common | own
+    pattern = {
+        "shape": _HATCHES[kind],
+        "fillmode": "overlay",
+        "fgcolor": "var(--surface)",
+        "size": 6,
+        "solidity": 0.25,
+    }
+    return common | {
+        "type": "bar",
+        "x": [chart.bar_position(curve, x) for x in chart.scales],
+        "width": chart.bar_width * 0.92,
+        "marker": {"color": colour, "pattern": pattern},
+    }
+
+
+def _hover(chart: Chart, curve: Curve, step: Step) -> str:
+    of = step.reading
+    return (
+        f"{chart.name(curve)} at {chart.x}={step.x}\n"
+        f"{format_measured(of.value, of.stddev)} {of.unit}\n"
+        f"speed-up {format_ratio(step.speedup)}, efficiency {format_efficiency(step.efficiency)}\n"
+        f"run {of.run}"
+    )
+
+
+def _labels(chart: Chart, drawing: Drawing) -> list[dict[str, Any]]:
+    """Write the speed-up over the best of each scale."""
+    labels = []
+    for x in chart.scales if drawing.show != "efficiency" else ():
+        if (best := chart.best(x)) and (mark := height(best, drawing.show)):
+            curve = next(each for each in chart.curves if each.at(x) is best)
+            labels.append(
+                {
+                    # On a log axis, plotly places an annotation by the exponent.
+                    "x": math.log10(x) if drawing.as_lines else chart.bar_position(curve, x),
+                    "y": mark[0] + (mark[1] or 0),
+                    "text": speedup_label(best),
+                    "showarrow": False,
+                    "yanchor": "bottom",
+                    "yshift": 3,
+                    "bgcolor": "var(--surface)",
+                    "borderpad": 0,
+                }
+            )
+    return labels
