@@ -5,6 +5,7 @@ import sys
 import typer
 
 from stepwatch.cli import commands, parse
+from stepwatch.cli.output import warn
 from stepwatch.discovery import collect
 from stepwatch.errors import StepwatchError
 
@@ -23,8 +24,10 @@ def main() -> None:
     try:
         app()
     except StepwatchError as error:
-        print(f"stepwatch: {error}", file=sys.stderr)
+        warn(f"stepwatch: {error}")
         sys.exit(1)
-    except (PermissionError, FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
-        print(f"stepwatch: {error.filename}: {error.strerror}. Check the path.", file=sys.stderr)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        warn(f"stepwatch: {error.filename}: {error.strerror}. Check the path.")
         sys.exit(1)

@@ -4,14 +4,14 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from stepwatch.client.multipart import MultipartBody, Progress
-from stepwatch.client.transport import Transport, query_pairs
-from stepwatch.local_files import collect_files
+from stepwatch.client.transport import ServiceError, Transport, query_pairs
+from stepwatch.local_files import NamedFile, collect_files
 from stepwatch.names import DEFAULT_PROJECT, checked_key
 
 DEFAULT_URL = "http://127.0.0.1:8765"
@@ -25,6 +25,9 @@ class Client:
 
     Queries take the API's filter as keywords, such as `metric="*busbw", param={"gpus": 8}`, and
     return every page as one list of plain dicts. A refusal raises `ServiceError`.
+
+    With `connect_wait_s`, a service that was never reached is tried for that long, whatever
+    `retries` says.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class Client:
         *,
         timeout_s: float = 900,
         retries: int = 3,
+        connect_wait_s: float | None = None,
     ) -> None:
         name = project or os.environ.get("STEPWATCH_PROJECT") or DEFAULT_PROJECT
         self.project = checked_key(name, "project name")
@@ -43,6 +47,7 @@ class Client:
             token or os.environ.get("STEPWATCH_TOKEN"),
             timeout_s,
             retries,
+            connect_wait_s,
         )
         self.url = self._transport.url
 
@@ -54,6 +59,10 @@ class Client:
 
     def close(self) -> None:
         self._transport.close()
+
+    def is_up(self) -> bool:
+        """Tell whether the service answers and is healthy."""
+        return self._transport.is_up()
 
     def request(self, method: str, path: str, *, json: Any = None, **query: Any) -> Any:
         """Call any route below the project's prefix, and return its JSON. Only a GET is retried."""
@@ -93,10 +102,22 @@ class Client:
         """
         bags = {"param": params, "env": environment, "label": labels, "option": options}
         query = {"run": run, "format": format, "notify": notify, **bags, **_aware(facts)}
-        body = MultipartBody(collect_files(map(Path, paths)), progress)
-        answer: Item = self._send(
-            "POST", "/uploads", query, is_repeatable=True, content=body, headers=body.headers
-        )
+        return self.send_files(collect_files(map(Path, paths)), query, progress)
+
+    def send_files(
+        self, files: Sequence[NamedFile], query: Mapping[str, Any], progress: Progress | None = None
+    ) -> Item:
+        """Send files under names of the caller's choice, with the query of `POST /uploads`."""
+        body = MultipartBody(files, progress)
+        return self._store("/uploads", query, content=body, headers=body.headers)
+
+    def _store(self, path: str, query: Mapping[str, Any], **request: Any) -> Item:
+        answer = self._send("POST", path, query, is_repeatable=True, **request)
+        if not isinstance(answer, dict) or not {"run", "reports"} <= answer.keys():
+            raise ServiceError(
+                f"{self.url} answered, but not as stepwatch does, so nothing was stored. "
+                "Check the URL, and any proxy before the service."
+            )
         return answer
 
     def post_results(
@@ -125,10 +146,7 @@ class Client:
         }
         content = json.dumps(body, default=_plain)
         headers = {"Content-Type": "application/json"}
-        answer: Item = self._send(
-            "POST", "/results", {}, is_repeatable=True, content=content, headers=headers
-        )
-        return answer
+        return self._store("/results", {}, content=content, headers=headers)
 
     def runs(self, **filter: Any) -> list[Item]:
         """List runs, newest first."""

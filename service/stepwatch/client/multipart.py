@@ -7,7 +7,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.local_files import NamedFile
 
 _CHUNK_BYTES = 1024 * 1024
-_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A", "\\": "%5C"})
+_ESCAPES = str.maketrans({'"': '\\"', "\r": "%0D", "\n": "%0A", "\\": "%5C"})
 
 Progress = Callable[[int, int], None]
 """Is told the bytes sent so far, and the total."""

@@ -12,6 +12,8 @@ from stepwatch.errors import StepwatchError
 
 _PASSING = (429, 502, 503, 504)
 _LONGEST_WAIT_S = 60
+_CONNECT_TIMEOUT_S = 5
+_NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
 class ServiceError(StepwatchError):
@@ -21,6 +23,16 @@ class ServiceError(StepwatchError):
         super().__init__(message)
         self.status = status
         self.body = dict(body or {})
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the service stored the upload, although it could read none of it."""
+        return self.status == 422 and "run" in self.body
+
+    @property
+    def is_from_service(self) -> bool:
+        """Whether stepwatch itself answered, rather than a proxy, another program or nothing."""
+        return "detail" in self.body and "title" in self.body
 
 
 class Unreachable(ServiceError):
@@ -41,41 +53,74 @@ def query_pairs(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
 def as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return value.isoformat() if isinstance(value, date) else str(value)
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    # Arguments and variables that are not UTF-8 arrive with lone surrogates.
+    return text.encode("utf-8", "replace").decode()
 
 
 class Transport:
     """A connection to one service."""
 
-    def __init__(self, url: str, token: str | None, timeout_s: float, retries: int) -> None:
+    def __init__(
+        self,
+        url: str,
+        token: str | None,
+        timeout_s: float,
+        retries: int,
+        connect_wait_s: float | None = None,
+    ) -> None:
         if not url.startswith(("http://", "https://")):
             raise StepwatchError(f"The service's URL {url!r} must start with http:// or https://.")
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise StepwatchError("The token has characters that no token has. Copy it again.")
         self.url = url.rstrip("/")
         self._retries = retries
+        self._connect_wait_s = connect_wait_s
+        self._was_reached = False
         self._http = httpx2.Client(
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            timeout=httpx2.Timeout(timeout_s, connect=min(timeout_s, 10)),
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx2.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S)),
         )
 
     def close(self) -> None:
         self._http.close()
 
+    def is_up(self) -> bool:
+        try:
+            return self._http.get(f"{self.url}/healthz", timeout=_CONNECT_TIMEOUT_S).is_success
+        except (httpx2.RequestError, httpx2.InvalidURL):
+            return False
+
     def send(self, method: str, path: str, *, is_repeatable: bool, **request: Any) -> Any:
         """Return the JSON of a successful answer. A repeatable request is retried with back-off."""
+        started = time.monotonic()
         attempt = 0
         while True:
-            wait_s = 0.5 * 2**attempt * random.uniform(0.75, 1.25)
-            is_last = not is_repeatable or attempt >= self._retries
+            wait_s = 0.5 * 2 ** min(attempt, 10) * random.uniform(0.75, 1.25)
+            is_last = attempt >= self._retries
             try:
                 response = self._http.request(method, self.url + path, **request)
-            except (httpx2.TransportError, httpx2.InvalidURL) as error:
-                if is_last:
+            except httpx2.InvalidURL as error:
+                raise StepwatchError(
+                    f"No request to {self.url} can be made ({error}). Check the URL, and send "
+                    "long texts as files."
+                ) from error
+            except httpx2.RequestError as error:
+                self._was_reached |= not isinstance(error, _NO_CONNECTION)
+                if not self._was_reached and self._connect_wait_s is not None:
+                    left_s = started + self._connect_wait_s - time.monotonic()
+                    is_last, wait_s = left_s <= 0, min(wait_s, left_s)
+                # A service that hangs would hold the job for one whole timeout per retry.
+                hangs = attempt > 0 and isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout)
+                if is_last or hangs or not is_repeatable:
                     raise Unreachable(
                         f"The service at {self.url} did not answer ({error}). Start it with "
                         "`stepwatch serve`, or give its address in --url or STEPWATCH_URL."
                     ) from error
             else:
-                if is_last or response.status_code not in _PASSING:
+                self._was_reached = True
+                if is_last or not is_repeatable or response.status_code not in _PASSING:
                     return self._content(response)
                 asked = response.headers.get("retry-after", "")
                 wait_s = max(wait_s, int(asked) if asked.isdecimal() else 0)

@@ -27,6 +27,8 @@ def check(
     """Judge a run against the main branch. Exits 0 pass, 1 fail, 3 inconclusive, 4 error."""
     try:
         gate = connect(url, project).gate(run)
+        if gate.get("verdict") not in EXIT_CODES:
+            raise StepwatchError("The answer holds no verdict. Check that the URL is stepwatch's.")
     except StepwatchError as error:
         warn(f"stepwatch: {error}")
         raise typer.Exit(SERVICE_ERROR) from None

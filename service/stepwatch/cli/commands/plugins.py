@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stepwatch.cli.options import connect
+from stepwatch.cli.options import ProjectOption, connect
 from stepwatch.cli.output import JsonFlag, print_json, print_table, say
 from stepwatch.errors import NotFound
 
@@ -23,6 +23,7 @@ def plugins(
         list[Path] | None,
         typer.Option(metavar="PATH", envvar="STEPWATCH_RULES", help="Add these log rules."),
     ] = None,
+    project: ProjectOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the formats, and any plugin that failed to load."""
@@ -30,7 +31,7 @@ def plugins(
     from stepwatch.registry import load_registry
 
     if url:
-        found = connect(url, None).plugins()
+        found = connect(url, project).plugins()
     else:
         found = [asdict(info) for info in describe_plugins(load_registry(rules or ()))]
     chosen = [info for info in found if format in (None, info["format"])]

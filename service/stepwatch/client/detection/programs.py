@@ -1,0 +1,30 @@
+"""Asking other programs, which may be missing, fail or hang."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+
+def output_of(command: Sequence[str], variables: Mapping[str, str], timeout_s: float) -> str | None:
+    """Return what a program printed, or None if it did not succeed in time."""
+    try:
+        process = subprocess.Popen(
+            command,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+    except (OSError, ValueError):
+        return None
+    try:
+        output, _ = process.communicate(timeout=timeout_s)
+    except subprocess.TimeoutExpired:
+        # subprocess.run would wait for ever here: a process stuck in a GPU driver survives a kill.
+        process.kill()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)
+        if process.stdout:
+            process.stdout.close()
+        return None
+    return output.decode("utf-8", "replace").strip() if process.returncode == 0 else None

@@ -1,0 +1,142 @@
+"""Uploads that wait in a folder until a machine with a route to the service sends them."""
+
+import fcntl
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from hashlib import file_digest
+from pathlib import Path
+from typing import IO, Any
+
+from stepwatch.errors import StepwatchError
+from stepwatch.local_files import NamedFile
+from stepwatch.times import utc_now
+
+_MANIFEST = "upload.json"
+_VERSION = 1
+_ENTRY, _UNFINISHED, _SENT = ".upload", ".partial", ".sent"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A spooled upload. `project` is None if the job named none."""
+
+    project: str | None
+    query: dict[str, Any]
+    files: list[NamedFile]
+
+
+def write_entry(
+    spool: Path, project: str | None, query: Mapping[str, Any], files: Sequence[NamedFile]
+) -> Path:
+    """Copy an upload into the spool. It appears whole or not at all."""
+    draft = spool / f"{utc_now():%Y%m%dT%H%M%S.%f}-{secrets.token_hex(4)}{_UNFINISHED}"
+    try:
+        draft.mkdir(parents=True)
+        listed = []
+        for number, (name, path) in enumerate(files):
+            with path.open("rb") as source, (draft / str(number)).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+                _flush(copy)
+            listed.append({"name": name, "sha256": _sha256(draft / str(number))})
+        manifest = {"version": _VERSION, "project": project, "query": query, "files": listed}
+        with (draft / _MANIFEST).open("w") as stream:
+            json.dump(manifest, stream, indent=2)
+            _flush(stream)
+        _flush_folder(draft)
+        entry = draft.rename(draft.with_suffix(_ENTRY))
+    except OSError as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise StepwatchError(
+            f"The upload could not be spooled in {spool} ({error}). Its files are untouched: "
+            "push them again, with a folder that can be written."
+        ) from error
+    _flush_folder(spool)
+    return entry
+
+
+def _flush(stream: IO[Any]) -> None:
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
+def _flush_folder(folder: Path) -> None:
+    with suppress(OSError):  # Some network file systems cannot.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()
+
+
+def list_entries(spool: Path) -> list[Path]:
+    """List the whole entries, oldest first."""
+    if not spool.is_dir():
+        raise StepwatchError(f"{spool} is not a folder. Name the one that `push` spooled to.")
+    return sorted(path for path in spool.iterdir() if path.suffix == _ENTRY)
+
+
+def list_unfinished(spool: Path) -> list[Path]:
+    """List the entries that are being written, or whose writer was killed."""
+    return sorted(spool.glob(f"*{_UNFINISHED}"))
+
+
+@contextmanager
+def claim(entry: Path) -> Iterator[bool]:
+    """Keep other processes off an entry. Yields False if one of them has it.
+
+    Where there are no locks, two may send it, and the service takes the second as a retry.
+    """
+    descriptor, is_free = None, True
+    try:
+        descriptor = os.open(entry / _MANIFEST, os.O_RDWR)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        is_free = not isinstance(error, BlockingIOError)
+    try:
+        yield is_free and entry.exists()
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def read_entry(entry: Path) -> Entry:
+    """Return an entry, after checking that its files are as they were written."""
+    try:
+        manifest = json.loads((entry / _MANIFEST).read_bytes())
+        if manifest["version"] != _VERSION:
+            raise StepwatchError("It was written by another release. Send it with that one.")
+        files = []
+        for number, listed in enumerate(manifest["files"]):
+            path = entry / str(number)
+            if _sha256(path) != listed["sha256"]:
+                raise ValueError(f"{listed['name']} is not as it was written")
+            files.append(NamedFile(str(listed["name"]), path))
+        project = manifest["project"]
+        return Entry(str(project) if project else None, dict(manifest["query"]), files)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise StepwatchError(
+            f"It is damaged or incomplete ({type(error).__name__}: {error}). "
+            "If the spool was copied, copy it again."
+        ) from error
+
+
+def remove_entry(entry: Path) -> None:
+    """Remove an entry that the service has acknowledged, without ever leaving half of one."""
+    with suppress(FileNotFoundError):
+        entry.rename(entry.with_suffix(_SENT))
+
+
+def sweep(spool: Path) -> None:
+    """Free the space of removed entries."""
+    for path in spool.glob(f"*T*-*{_SENT}"):
+        shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,64 @@
+"""Telling the kinds of history apart, and planning them all."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.importing.data_js import is_data_js, plan_data_js
+from stepwatch.importing.patterns import compile_pattern
+from stepwatch.importing.plan import Given, Plan
+from stepwatch.importing.tables import COLUMN_FACTS, plan_table
+from stepwatch.importing.trees import plan_tree
+from stepwatch.local_files import collect_files
+from stepwatch.sdk import InputFile
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the sources keep their runs' facts."""
+
+    pattern: str | None = None
+    use_file_times: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+    is_oldest_first: bool = False
+
+
+def plan_import(
+    paths: Sequence[Path],
+    layout: Layout,
+    given: Given,
+    params: Mapping[str, str],
+    environment: Mapping[str, str],
+    labels: Mapping[str, str],
+) -> Plan:
+    """Plan the uploads of all sources, oldest first. A source that is wrong as a whole raises."""
+    if unknown := sorted(layout.columns.keys() - set(COLUMN_FACTS)):
+        raise StepwatchError(f"--column cannot give {unknown[0]!r}. Use {', '.join(COLUMN_FACTS)}.")
+    plan = Plan()
+    for path in paths:
+        if path.is_dir():
+            if not layout.pattern:
+                raise StepwatchError(
+                    f"{path} is a folder. Say what its paths mean, as in "
+                    "--pattern '{hardware}/{date}/*.log'."
+                )
+            plan_tree(plan, path, compile_pattern(layout.pattern), given, layout.use_file_times)
+            continue
+        file = InputFile(*collect_files([path])[0])
+        if layout.pattern:
+            raise StepwatchError(f"{path} is a file. With --pattern, name the folder of the logs.")
+        if is_data_js(file):
+            plan_data_js(plan, file, given)
+        else:
+            plan_table(plan, file, given, layout.columns, layout.is_oldest_first)
+    plan.uploads = [
+        replace(
+            upload,
+            params={**params, **upload.params},
+            environment={**environment, **upload.environment},
+            labels={**labels, **upload.labels},
+        )
+        for upload in sorted(plan.uploads, key=lambda upload: upload.run.moment)
+    ]
+    return plan

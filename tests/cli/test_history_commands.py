@@ -1,0 +1,61 @@
+"""`check`, `reparse`, `plugins`, `exclude`, `merge` and `project`."""
+
+from tests.support.checkouts import write
+from tests.support.nights import steady_nights, step_time
+
+
+def test_check_exits_by_its_verdict(command, service, closed_url, monkeypatch):
+    steady_nights(service, 12)
+    service.results(step_time(100), key="same", branch="fix")
+    service.results(step_time(120), key="slow", branch="fix")
+    service.results(step_time(100), key="new", branch="fix", hardware="other")
+    assert command("check", "--run", "same", "--json").json["verdict"] == "pass"
+    assert "120 ms" in command("check", "--run", "slow", code=1).out
+    assert "| regression |" in command("check", "--run", "slow", "--markdown", code=1).out
+    assert "no run of default on other" in command("check", "--run", "new", code=3).out
+    assert "nowhere" in command("check", "--run", "nowhere", code=4).err
+    monkeypatch.setattr("stepwatch.client.transport._LONGEST_WAIT_S", 0)
+    assert "did not answer" in command("check", "--run", "same", "--url", closed_url, code=4).err
+
+
+def test_reparse_reads_what_was_kept(command, service):
+    command("push", write("t.csv", "model,score\na,7\n"), "--run", "r", code=1)
+    assert "1 could not be read" in command("reparse").out
+    assert "1 added" in command("reparse", "--option", "metrics=score", "--dry-run").out
+    assert service.values() == []
+    assert command("reparse", "--run", "r", "--option", "metrics=score", "--json").json[0]["added"]
+    assert service.values() == [7]
+
+
+def test_plugins_are_listed_here_and_on_the_server(command, live_server):
+    here = command("plugins", "--json").json
+    there = command("plugins", "--url", live_server.url, "--project", "p", "--json").json
+    assert [each["format"] for each in here] == [each["format"] for each in there]
+    assert "peak_busbw" in command("plugins", "nccl-tests").out
+    assert "no format 'nope'" in command("plugins", "nope", code=1).err
+
+
+def test_exclude_and_undo(command, service):
+    service.results({"x": 1}, key="r")
+    command("exclude", "r", "--reason", "bad node")
+    assert service.get("/runs/r")["excluded_reason"] == "bad node" and service.values() == []
+    command("exclude", "r", "--undo")
+    assert service.values() == [1]
+
+
+def test_merge_joins_suites_and_series(command, service):
+    service.results({"old_time": 1}, suite="before", time="2026-01-01")
+    service.results({"new_time": 2}, suite="after", time="2026-01-02")
+    command("merge", "suite", "before", "after")
+    ids = {each["metric"]: each["id"] for each in service.items("/series", suite="after")}
+    assert "by id" in command("merge", "series", "old_time", "new_time", code=1).err
+    command("merge", "series", ids["old_time"], ids["new_time"])
+    assert service.values(metric="new_time") == [1, 2]
+
+
+def test_project_sets_the_main_branch(command, service):
+    service.results({"x": 1}, branch="trunk")
+    assert service.values() == []
+    command("project", "--main-branch", "trunk")
+    assert "main_branch: trunk" in command("project").out and service.values() == [1]
+    assert command("project", "--main-branch", "", "--json").json["main_branch"] is None
