@@ -38,7 +38,8 @@ class Chart:
     def place(self) -> str:
         """The suite, hardware, format and benchmark that all of its points are from."""
         names = [name for name in FIELDS[:4] if name in self.facts]
-        return " · ".join(f"{name} {self.facts[name]}" for name in names)
+        pairs = (f"{name} {self.facts[name]}" for name in names)
+        return " · ".join(pair for pair in pairs if pair != "benchmark results")
 
     @property
     def scales(self) -> list[float]:
@@ -101,6 +102,11 @@ class Chart:
         name = "Ideal" if self.has_one_baseline else f"Ideal for {self.name(curve)}"
         return name, sorted({base[0]: base[1], **line}.items())
 
+    def over_bars(self, line: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+        """Hold a line level across each group, so that every bar is read against the same mark."""
+        reach = self.bar_width * len(self.curves) / 2
+        return [(self.scales.index(x) + side, y) for x, y in line for side in (-reach, reach)]
+
     def value_range(self, show: Show) -> tuple[float, float]:
         """An axis from zero with room for labels. A far ideal leaves it, so that bars stay tall."""
         marks = [mark for c in self.curves for step in c.steps if (mark := height(step, show))]
@@ -123,6 +129,10 @@ class Chart:
                 if sense(self.first) > 0
                 else f"Speed-up counts samples per second, since {GLOBAL_BATCH} changes."
             )
+        times = {s.reading.run: s.reading.time for curve in self.curves for s in curve.steps}
+        first, last = (f"{pick(times.values()):%Y-%m-%d}" for pick in (min, max))
+        if first != last:
+            notes.append(f"The points are from {len(times)} runs, of {first} to {last}.")
         return notes
 
     def _baseline_note(self) -> str:

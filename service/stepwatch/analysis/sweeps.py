@@ -173,7 +173,9 @@ def _restated(rows: list[dict[str, ParamValue]], x: str, name: str) -> list[dict
         return len({(kind, factor(row, power)) for kind, row in zip(kinds, present, strict=True)})
 
     power = min((0, -1, 1), key=variety)
-    if not power:
+    # Any two powers of two are in proportion by chance: a length of 2048 on 8 and 4096 on 16.
+    needed = 1 if "batch" in name.lower() or size_rank(name) is not None else 2
+    if variety(0) - variety(power) < needed:
         return rows
     label = f"{name}{'/' if power < 0 else '×'}{x}"
     return [

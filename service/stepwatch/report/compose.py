@@ -35,7 +35,7 @@ def compose(source: Source, contents: Contents, now: datetime) -> list[Block]:
     if not latest:
         raise StepwatchError(
             f"The project {project} has no points on its main branch for: {scope or 'any series'}. "
-            "Widen the filter, or send results with `stepwatch push`."
+            "Widen the filter, add --diagnostics, or send results with `stepwatch push`."
         )
     named = contents.since_run and checked_key(contents.since_run, "run key")
     in_named_run = source.latest(run=named) if named else []

@@ -39,8 +39,8 @@ def chart_image(chart: Chart, order: Sequence[str]) -> bytes:
         names = [chart.name(curve) for curve in chart.curves]
         name, line = chart.ideal("value")
         if line:
-            places = [chart.scales.index(x) for x, _ in line]
-            keys += axes.plot(places, [y for _, y in line], "--", color="#5f6877", linewidth=1)
+            places, heights = zip(*chart.over_bars(line), strict=True)
+            keys += axes.plot(places, heights, "--", color="#5f6877", linewidth=1)
             names.append(name)
         _frame(axes, chart)
         # Names are set afterwards, because a legend drops those that begin with an underscore.

@@ -32,12 +32,13 @@ def scaling_figure(chart: Chart, drawing: Drawing) -> dict[str, Any]:
     data = [_trace(chart, curve, drawing) for curve in chart.curves]
     name, line = chart.ideal(drawing.show)
     if line:
+        line = line if drawing.as_lines else chart.over_bars(line)
         data.append(
             {
                 "type": "scatter",
                 "mode": "lines",
                 "name": shorten(name, 50),
-                "x": [ticks[scales.index(x)] for x, _ in line],
+                "x": [x for x, _ in line],
                 "y": [y for _, y in line],
                 "line": {"color": "var(--muted)", "dash": "dash", "width": 1.5},
                 "hoverinfo": "skip",

@@ -1,0 +1,142 @@
+import sys
+from datetime import date
+
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from typer.testing import CliRunner
+
+from stepwatch.cli.main import app
+from stepwatch.client import Client
+from stepwatch.errors import StepwatchError
+from stepwatch.report.compose import Contents, compose
+from stepwatch.report.document import Heading, Image, Paragraph, Table, as_html, as_markdown
+from stepwatch.report.saving import save
+from stepwatch.report.source import Source
+from tests.support.api import START
+from tests.support.nights import night, noisy
+from tests.support.studies import MARKUP, duration, rate, sweep
+
+
+@pytest.fixture
+def report(api):
+    client = Client("http://127.0.0.1", api.project)
+    client._transport._http = api.http
+    return lambda where=None, **more: compose(Source(client, where or {}), Contents(**more), START)
+
+
+def under(blocks, title):
+    """The paragraphs and table rows between a heading and the next."""
+    start = next(n for n, each in enumerate(blocks) if getattr(each, "text", "").startswith(title))
+    found = []
+    for block in blocks[start + 1 :]:
+        if isinstance(block, Heading):
+            break
+        if isinstance(block, Table):
+            found += [[getattr(cell, "text", cell) for cell in row] for row in block.rows]
+        elif isinstance(block, Paragraph):
+            found.append(block.text)
+    return found
+
+
+def test_scaling_ratios_and_coverage(api, report):
+    first = sweep({1: 100, 2: 180, 4: 300}, stddev=1.5)
+    api.results(first, key="a", hardware="h100", time=night(39), environment={"torch": "2.9"})
+    second = sweep({1: 50, 4: 150})
+    api.results(second, key="b", hardware="mi300x", time=night(9), environment={"torch": "2.8"})
+    blocks = report(across=[("hardware", "mi300x")])
+    note, *table = under(blocks, "throughput over gpus")
+    assert "from 2 runs, of 2026-01-29 to 2026-02-28" in note
+    assert table == [
+        ["h100", "100.0 ± 1.5", "180.0 ± 1.5", "300.0 ± 1.5"],
+        ["mi300x", "50", "–", "150"],
+        ["Speed-up of the best", "", "1.800×", "3.000×"],
+        ["Its efficiency", "", "90.0%", "75.0%"],
+    ]
+    assert under(blocks, "Hardware ratios")[1][2:] == ["2.000×"] * 3 + ["2 of 3 rows"]
+    *_, unmatched, _, software = under(blocks, "h100 against mi300x")
+    assert (unmatched[2], software) == ("the reference lacks it", ["torch", "2.8", "2.9"])
+    assert under(blocks, "Coverage") == [
+        ["default", "h100", "a", "2026-02-28", "3 of 3"],
+        ["default", "mi300x", "b", "2026-01-29", "0 of 2"],
+        "The scaling tables have 5 of 6 cells.",
+    ]
+    assert "Not measured since: 2. Without an earlier point: 3." in under(blocks, "Change since")[0]
+
+
+def test_changes_and_alerts(api, report):
+    def send(number, step_time, status):
+        values = [duration(step_time), rate(noisy(50, number, 0.001))]
+        api.results(values, key=f"n{number}", time=night(number))
+        if status:
+            checks = [{"name": "converges", "status": status}]
+            api.results(checks=checks, suite="checks", time=night(number))
+            api.call("POST", "/evaluate")
+
+    for number in range(20, 35):
+        send(number, {25: 96, 33: 100}.get(number, noisy(100, number)), None)
+    for number, status in zip(range(35, 41), [None] * 3 + ["pass", "fail", "pass"], strict=True):
+        send(number, 120, status)
+    blocks = report(since_run="n25", most_images=0)
+    assert under(blocks, "Change since last week (2026-02-22)") == [
+        "Compared 2 of 2 series: 1 worse, 1 unchanged.",
+        ["step_time", "default", "unspecified", "worse", "100 ms", "120 ms", "+20.0%"],
+    ]
+    assert under(blocks, "Change since run n25")[1][4:] == ["96 ms", "120 ms", "+25.0%"]
+    assert [row[1:3] for row in under(blocks, "Open")] == [["regression", "open"]]
+    assert [row[1:3] for row in under(blocks, "Fixed since")] == [["check", "resolved"]]
+
+
+def test_names_stay_text_in_images_markdown_and_html(api, report, monkeypatch):
+    drawn, savefig = [], Figure.savefig
+
+    def recording(figure, *arguments, **options):
+        savefig(figure, *arguments, **options)
+        drawn.extend(text.get_text() for text in figure.findobj(Text))
+
+    monkeypatch.setattr(Figure, "savefig", recording)
+    # As maths, each of these is an error.
+    for method in ("_$\\nope$", "$a_{b$"):
+        api.results(sweep({1: 1, 2: 2}, method=method, model=MARKUP, unit="$^$/s"))
+    blocks = report()
+    assert {"_$\\nope$", "$a_{b$", f"model={MARKUP}", "throughput ($^$/s)"} <= set(drawn)
+    files = as_markdown(blocks)
+    assert files["chart-01.png"].startswith(b"\x89PNG")
+    assert rb"\$a\_{b\$ \*c\* \| \[d\](e)" in files["README.md"]
+    assert b"<img" not in files["README.md"]
+    assert as_html(blocks).count(b"<img") == 1
+
+
+def test_bad_choices_are_errors(api, report):
+    api.results(sweep({1: 1, 2: 2}))
+    for options, words in (
+        ({"x": "absent"}, "Give --x one of: gpus"),
+        ({"since_run": "nope"}, "no run 'nope'"),
+        ({"across": [("hardware", "tpu")]}, "Set reference to one of"),
+        ({"where": {"suite": ["absent"]}}, "no points on its main branch for: suite absent"),
+    ):
+        with pytest.raises(StepwatchError, match=words):
+            report(most_images=0, **options)
+
+
+def test_links_leave_out_a_password():
+    source = Source(Client("http://me:secret@127.0.0.1:1/base", "p"), {})
+    assert source.links.run("r") == "http://127.0.0.1:1/base/p/p/runs/r"
+
+
+def test_a_second_report_of_the_day_keeps_the_first(tmp_path):
+    blocks, day = [Heading("Title", 1), Image("chart", b"png")], date(2026, 3, 1)
+    saved = [save(blocks, tmp_path, day, html=html) for html in (False, False, True)]
+    assert [path.relative_to(tmp_path).as_posix() for files in saved for path in files] == [
+        *("2026-03-01/README.md", "2026-03-01/chart-01.png"),
+        *("2026-03-01-2/README.md", "2026-03-01-2/chart-01.png", "2026-03-01.html"),
+    ]
+    with pytest.raises(StepwatchError, match="could not be written"):
+        save(blocks, saved[0][0], day, html=False)
+
+
+def test_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    error = CliRunner().invoke(app, ["report", "--url", "no-service"]).exception
+    assert isinstance(error, StepwatchError)
+    assert "pip install 'stepwatch[report]'" in str(error)

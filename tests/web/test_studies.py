@@ -1,0 +1,59 @@
+from tests.support.pages import visit
+from tests.support.studies import duration, rate, sweep
+
+
+def test_empty_pages_say_what_to_send(api):
+    api.results({"loss": 1})
+    assert "--param gpus=8" in visit(api, "scaling").one(class_="empty").text
+    assert "--hardware h100" in visit(api, "hardware").one(class_="empty").text
+
+
+def test_scaling_picks_a_study_and_keeps_gaps_colours_and_hatches(api):
+    api.results([rate(1, "loss", "", gpus=n) for n in (1, 2, 4)])
+    api.results(sweep({1: 10, 2: 18, 4: 30}, method="a", model="x"))
+    api.results(sweep({1: 10, 4: 36}, method="b", model="x", stddev=2))
+    api.results(sweep({1: 5, 2: 9}, method="b", model="y") + sweep({8: 1}, model="z"))
+    page = visit(api, "scaling")
+    (a, b, ideal), (b_again, _) = (figure["data"] for figure in page.figures)
+    assert (b["y"], b["error_y"]["array"]) == ([10, None, 36], [2, None, 2])
+    assert ideal["y"] == [10, 10, 20, 20, 40, 40]
+    assert [each["text"] for each in page.figures[0]["layout"]["annotations"]] == ["1.8×", "3.6×"]
+    [filtered] = visit(api, "scaling", param="model=y", by="method").figures
+    assert a["marker"] != b["marker"] == b_again["marker"] == filtered["data"][0]["marker"]
+    assert "model=z" in page.one(id="alone").text
+    lines = visit(api, "scaling", style="lines", show="efficiency").figures[0]["data"]
+    assert (lines[1]["x"], lines[1]["y"]) == ([1, 2, 4], [1, None, 0.9])
+    assert len(api.http.get(page.link("CSV")).text.splitlines()) == 9
+
+
+def test_scaling_names_each_suite_and_explains_bad_input(api):
+    for suite in ("one", "two"):
+        api.results(sweep({1: 10, 2: 18}), suite=suite)
+    places = [card.one(class_="subtitle").text for card in visit(api, "scaling").all("section")]
+    assert [place.split(" · ")[0] for place in places] == ["suite one", "suite two"]
+    assert "baseline 'fast'" in visit(api, "scaling", 422, baseline="fast").text
+    assert "Set x to one of: gpus" in visit(api, "scaling", 422, x="\0").text
+    assert "no run 'nope'" in visit(api, "scaling", 404, run="nope").text
+    assert "No points match" in visit(api, "scaling", suite="absent").text
+
+
+def test_one_hardware_class_is_compared_across_a_param(api):
+    api.results([rate(10, network="slow"), rate(15, network="fast")])
+    page = visit(api, "hardware")
+    assert page.one("h1").text == "Ratios across network"
+    assert page.one(id="summary").rows == [["fast", "throughput", "1.500×", "", "1 of 1 row"]]
+    assert "so the reference is slow" in visit(api, "hardware", reference="gone").text
+    assert "Nothing to compare under" in visit(api, "hardware", param="network=slow").text
+    assert "cannot be compared across" in visit(api, "hardware", 422, across="absent").text
+
+
+def test_hardware_page_lays_out_partial_coverage(api):
+    api.results([duration(10), rate(4)], hardware="a")
+    api.results([duration(5), rate(1, gpus=2)], hardware="b")
+    api.results([rate(2)], hardware="c")
+    page = visit(api, "hardware")
+    assert [row[2:] for row in page.one(id="rows").rows] == [
+        ["5 ms n = 1 · just now", "2.000×", "not measured", "–"],
+        ["not measured", "–", "2 samples/s n = 1 · just now", "0.500×"],
+    ]
+    assert [row[1:] for row in page.one(id="unmatched").rows] == [["b", "the reference lacks it"]]
