@@ -12,6 +12,11 @@ _FRAMES = (
     "  main (/opt/job/finetune.py:131)",
 )
 
+_EXIT_SUMMARY = (
+    f"{'=' * 80}\nUnlowered Op usage summary (more of these ops, lower performance)\n"
+    f"Note: _local_scalar_dense typically indicates CPU context access\n{'-' * 80}\n{'=' * 80}\n"
+)
+
 
 def simulate(job: Job) -> Output:
     lengths = [_PADDED_LENGTH] * _STEPS
@@ -28,7 +33,7 @@ def simulate(job: Job) -> Output:
         table.append(f"{step},{time_ms:.2f}\n")
     return Output(
         {
-            "pt_xla_debug.log": "".join(log),
+            "pt_xla_debug.log": "".join(log) + _EXIT_SUMMARY,
             "graphs.txt.0": "".join(map(_graph, lengths)),
             "step_times.csv": "".join(table),
         },
@@ -62,9 +67,9 @@ def _cause(kind: str, length: int) -> str:
 
 def _sizes(length: int) -> str:
     sizes_gb = {
-        "Graph input": 0.408,
-        "Graph output": 0.408,
-        "Aliased Input": 0.407,
+        "Graph input": 0.0896,
+        "Graph output": 0.0896,
+        "Aliased Input": 0.0895,
         "Intermediate tensor": 0.0142 * length,
         "Compiled program": 0.012,
     }
