@@ -1,11 +1,13 @@
 """The main branch's runs around a place in history, and their values."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import bindparam, or_, select, tuple_
 
 from stepwatch.db.runs import MAIN, Run, order_columns, order_position
+from stepwatch.db.sql import fetch_tuples
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points
 from stepwatch.db.tables.runs import runs
@@ -50,11 +52,11 @@ def after(tx: Tx, run: Run, count: int) -> list[Run]:
 
 def values_in(tx: Tx, some_runs: Sequence[Run]) -> dict[int, list[float]]:
     """Return each series' values in these runs, in their order. A gap adds nothing."""
-    values: dict[int, list[float]] = {}
+    values: defaultdict[int, list[float]] = defaultdict(list)
     for run in some_runs:
-        for series_id, value in tx.execute(_VALUES, {"run_id": run.id}).all():
-            values.setdefault(series_id, []).append(value)
-    return values
+        for series_id, value in fetch_tuples(tx, _VALUES, {"run_id": run.id}):
+            values[series_id].append(value)
+    return dict(values)
 
 
 def at_commit(tx: Tx, project_id: int, commit: str) -> list[Run]:

@@ -1,5 +1,6 @@
 """Reading points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from stepwatch.db import series as series_db
 from stepwatch.db.projects import Project
 from stepwatch.db.runs import MAIN, order_columns, order_position, run_conditions
 from stepwatch.db.series import SERIES_COLUMNS, Series, series_conditions
-from stepwatch.db.sql import Condition
+from stepwatch.db.sql import Condition, fetch_tuples
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points, pooled_values, series
 from stepwatch.db.tables.runs import runs
@@ -143,6 +144,19 @@ def of_run(tx: Tx, run_id: int) -> list[RunValue]:
     """Return all of a run's points, each with its series."""
     rows = tx.execute(_OF_RUN, {"run_id": run_id}).all()
     return [RunValue(Series(*row[4:]), *row[:4]) for row in rows]
+
+
+_BARE_OF_RUN = select(*points.c["series_id", "value", "stddev", "count", "report_id"]).where(
+    points.c.run_id == bindparam("run_id")
+)
+
+
+def of_run_like(tx: Tx, run_id: int, other: Sequence[RunValue]) -> list[RunValue]:
+    """As `of_run`, but the series that another run's points have are not read again."""
+    rows = fetch_tuples(tx, _BARE_OF_RUN, {"run_id": run_id})
+    known = {each.series.id: each.series for each in other}
+    known |= series_db.by_ids(tx, (row[0] for row in rows if row[0] not in known))
+    return [RunValue(known[row[0]], *row[1:]) for row in rows]
 
 
 def pooled_in_run(tx: Tx, run_id: int) -> dict[int, list[tuple[int, float]]]:

@@ -9,7 +9,16 @@ from typing import NamedTuple
 from sqlalchemy import Text, bindparam, delete, exists, func, insert, select, type_coerce, update
 
 from stepwatch.db import projects
-from stepwatch.db.sql import MAX_ID, Condition, chunked, digest, glob, has_words, insert_tuples
+from stepwatch.db.sql import (
+    MAX_ID,
+    Condition,
+    chunked,
+    digest,
+    fetch_tuples,
+    glob,
+    has_words,
+    insert_tuples,
+)
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points, series, series_params
 from stepwatch.errors import NotFound
@@ -26,7 +35,8 @@ from stepwatch.sdk import (
 )
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make each of the thousands in an answer cost four times as much.
+@dataclass(slots=True)
 class Series:
     """A series, with users' overrides of `better`, `role` and `min_change` applied."""
 
@@ -114,7 +124,7 @@ def slots(tx: Tx, project_id: int, hardware: str, families: Iterable[bytes]) -> 
     return {
         row[0]: Slot._make(row[1:])
         for chunk in chunked(families)
-        for row in tx.execute(_SLOTS, bound | {"families": chunk}).all()
+        for row in fetch_tuples(tx, _SLOTS, bound | {"families": chunk})
     }
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import ColumnElement, Insert, Table, false, or_, update
+from sqlalchemy import ColumnElement, Executable, Insert, Table, false, or_, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from stepwatch.db.store import Tx
@@ -48,6 +48,12 @@ def upsert(tx: Tx, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         keys = [column.name for column in table.primary_key]
         fresh = {name: statement.excluded[name] for name in rows[0] if name not in keys}
         tx.execute(statement.on_conflict_do_update(index_elements=keys, set_=fresh), list(rows))
+
+
+def fetch_tuples(tx: Tx, query: Executable, bound: Mapping[str, Any]) -> list[Any]:
+    """Return many rows in stored form, without SQLAlchemy's work on each."""
+    with tx.execute(query, bound) as result:
+        return list(result.cursor.fetchall())
 
 
 def insert_tuples(tx: Tx, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:

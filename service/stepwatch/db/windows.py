@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import BigInteger, bindparam, select, tuple_, type_coerce
 
 from stepwatch.db.runs import MAIN
-from stepwatch.db.sql import chunked
+from stepwatch.db.sql import chunked, fetch_tuples
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points
 
@@ -48,8 +48,7 @@ def around(
     bound = {"series_id": series_id, "before": before, "after": after}
     bound |= {"first_at": first[0], "first_run": first[1], "last_at": last[0], "last_run": last[1]}
     earlier, between, later = (
-        [(row[0], row[1], row[2]) for row in tx.execute(query, bound).all()]
-        for query in (_BEFORE, _BETWEEN, _AFTER)
+        fetch_tuples(tx, query, bound) for query in (_BEFORE, _BETWEEN, _AFTER)
     )
     return Window(
         [*reversed(earlier), *between, *later], len(earlier) == before, len(later) == after
@@ -60,4 +59,4 @@ def series_in(tx: Tx, run_ids: Iterable[int]) -> Iterable[tuple[int, int]]:
     """Yield the run and the series of each point in these runs."""
     for chunk in chunked(run_ids, 100):
         query = select(points.c.run_id, points.c.series_id).where(points.c.run_id.in_(chunk))
-        yield from ((row[0], row[1]) for row in tx.execute(query).all())
+        yield from fetch_tuples(tx, query, {})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from stepwatch.analysis.verdicts import Verdict, judge_pair
 from stepwatch.db import checks, points
@@ -22,8 +22,7 @@ _RANKS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """A series in both runs, in the unit of `series`. `score` is the gap in units of noise."""
 
     series: Series
@@ -74,17 +73,17 @@ def series_rows(tx: Tx, base: Run, head: Run, history: Mapping[int, Sequence[flo
             of.id if is_same_place else (of.format, of.benchmark, of.metric, params_key(of.params))
         )
 
-    earlier = {match(each.series): each for each in points.of_run(tx, base.id)}
     later = points.of_run(tx, head.id)
+    earlier = {match(each.series): each for each in points.of_run_like(tx, base.id, later)}
     headlines = sum(each.series.role == "headline" for each in later)
     rows = []
     for new in later:
-        old = earlier.get(match(new.series))
+        old = earlier.get(name := match(new.series))
         factor = conversion_factor(old.series.unit, new.series.unit) if old else None
         if old is None or factor is None:
             rows.append(Row(new.series, None, new.value, None, "new"))
             continue
-        del earlier[match(new.series)]
+        del earlier[name]
         tested = headlines if new.series.role == "headline" else len(later)
         rows.append(_judged(old, new, factor, history.get(old.series.id, ()), tested))
     rows += [Row(old.series, old.value, None, None, "missing") for old in earlier.values()]

@@ -1,0 +1,129 @@
+"""Work must not grow with history. These count queries and the rows that they visit."""
+
+from contextlib import contextmanager
+
+import pytest
+from sqlalchemy import event
+
+from tests.support.long_history import copy_run_into_the_past
+
+SERIES = 10
+LARGE_TABLES = ("points", "runs")
+
+
+def results(seed):
+    return {f"phase_{number}_time": 100 + number + seed / 100 for number in range(SERIES)}
+
+
+def busy_paths(api, number):
+    """Yield the name of each common request, and then make it."""
+    key = f"n{number}"
+    yield "posting a run"
+    api.results(results(number), key=key)
+    yield "evaluating it"
+    api.call("POST", "/evaluate")
+    series_id = api.items("/series")[0]["id"]
+    page = f"/p/{api.project}"
+    for name, path in {
+        "home": page,
+        "trends": f"{page}/trends",
+        "series": f"{page}/series/{series_id}",
+        "run list": f"{page}/runs",
+        "run": f"{page}/runs/{key}",
+        "compare": f"{page}/compare?base=first&head={key}",
+        "gate": f"{api.prefix}/runs/{key}/gate",
+        "last points": f"{api.prefix}/series/{series_id}/points?last=100",
+        "one run's points": f"{api.prefix}/points?run={key}",
+        "runs": f"{api.prefix}/runs?limit=100",
+    }.items():
+        yield name
+        assert api.http.get(path).status_code == 200
+
+
+@contextmanager
+def recorded(store):
+    statements = []
+
+    def record(_connection, _cursor, statement, parameters, _context, is_many):
+        # Whether tokens exist is asked again after some time, whatever the request.
+        if not statement.startswith("BEGIN") and "FROM tokens" not in statement:
+            statements.append((statement, None if is_many else parameters))
+
+    for engine in (store.reader, store.writer):
+        event.listen(engine, "before_cursor_execute", record)
+    yield statements
+    for engine in (store.reader, store.writer):
+        event.remove(engine, "before_cursor_execute", record)
+
+
+def effort(store, statement, parameters):
+    """Run a query again; return SQLite's steps in hundreds, or the rows that PostgreSQL visits."""
+    with store.read() as tx:
+        if not store.path:
+            [[[plan]]] = tx.exec_driver_sql(
+                f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", parameters
+            )
+            return rows_visited(plan["Plan"])
+        steps = []
+        connection = tx.connection.driver_connection
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        tx.exec_driver_sql(statement, parameters).all()
+        connection.set_progress_handler(None, 0)
+        return len(steps)
+
+
+def rows_visited(node):
+    rows = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+    own = rows if node.get("Relation Name") in LARGE_TABLES else 0
+    return own + sum(map(rows_visited, node.get("Plans", ())))
+
+
+def costs(api, store, number):
+    """Return each request's number of statements, and the effort of its queries."""
+    with recorded(store) as statements:
+        starts = {name: len(statements) for name in busy_paths(api, number)}
+    stops = [*list(starts.values())[1:], len(statements)]
+    return {
+        name: (
+            stop - start,
+            sum(
+                effort(store, *each)
+                for each in statements[start:stop]
+                if each[0].startswith("SELECT")
+            ),
+        )
+        for (name, start), stop in zip(starts.items(), stops, strict=True)
+    }
+
+
+def test_no_common_request_costs_more_with_a_longer_history(api, ctx, clock):
+    measured = []
+    for api.project, copies in (("short", 1200), ("long", 6000)):
+        api.prefix = f"/api/v1/projects/{api.project}"
+        api.results(results(0), key="first")
+        copy_run_into_the_past(ctx.store, api.project, "first", copies)
+        api.call("POST", "/evaluate")
+        clock.advance(hours=1)
+        measured.append(costs(api, ctx.store, 1))
+    short, long = measured
+    grown = {
+        name: (short[name], long[name])
+        for name in short
+        if long[name][0] > short[name][0] + 2 or long[name][1] > 1.5 * short[name][1] + 20
+    }
+    assert grown == {}
+
+
+@pytest.mark.parametrize("path", ["/results", "/compare"])
+def test_a_larger_run_takes_no_more_statements(api, ctx, path):
+    counts = []
+    for size in (5, 200):
+        values = {f"time_{number}": 1 for number in range(size)}
+        api.results(values, key=f"base-{size}", suite=str(size))
+        with recorded(ctx.store) as statements:
+            api.results(values, key=f"head-{size}", suite=str(size))
+            if path == "/compare":
+                statements.clear()
+                api.get(path, base=f"base-{size}", head=f"head-{size}")
+        counts.append(len(statements))
+    assert counts[0] == counts[1] < 20
