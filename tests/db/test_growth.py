@@ -60,6 +60,8 @@ def effort(store, statement, parameters):
     """Run a query again; return SQLite's steps in hundreds, or the rows that PostgreSQL visits."""
     with store.read() as tx:
         if not store.path:
+            # Tables this small are rightly read whole; what matters is that an index could serve.
+            tx.exec_driver_sql("SET LOCAL enable_seqscan = off")
             [[[plan]]] = tx.exec_driver_sql(
                 f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", parameters
             )
