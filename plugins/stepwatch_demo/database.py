@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from stepwatch.context import Context
 from stepwatch.db import demo_file
 from stepwatch.db.migrate import open_store
 from stepwatch.db.store import Store
 from stepwatch.errors import StepwatchError
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.registry import load_registry
 from stepwatch.settings import Settings
 from stepwatch_demo.replay import replay
@@ -29,7 +29,7 @@ def prepare(location: str, now: datetime, on_night: Callable[[], None] = lambda:
     with store.file_lock():
         if _end_of_demo(store.path) == morning:
             return False
-        with TemporaryDirectory(prefix="stepwatch-demo-") as folder:
+        with scratch_folder() as folder:
             built = Path(folder, "demo.db")
             _build(built, morning, on_night)
             demo_file.install(built, store.path, morning)

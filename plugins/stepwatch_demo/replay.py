@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from stepwatch.alerts.evaluation import evaluate
 from stepwatch.context import Context
@@ -12,6 +11,7 @@ from stepwatch.db import projects
 from stepwatch.errors import StepwatchError
 from stepwatch.ingest.facts import Facts
 from stepwatch.ingest.intake import Envelope, ingest_files
+from stepwatch.ingest.scratch import scratch_folder
 from stepwatch.ingest.workers import Parser
 from stepwatch.local_files import NamedFile
 from stepwatch_demo.suites import SUITES
@@ -81,7 +81,7 @@ def _facts(suite: Suite, job: Job, output: Output, morning: datetime) -> Facts:
 
 
 def _push(ctx: Context, parser: Parser, envelope: Envelope, output: Output) -> None:
-    with TemporaryDirectory(prefix="stepwatch-demo-") as folder:
+    with scratch_folder() as folder:
         files = [NamedFile(name, Path(folder, name)) for name in output.files]
         for file, content in zip(files, output.files.values(), strict=True):
             file.path.write_bytes(content.encode() if isinstance(content, str) else content)
