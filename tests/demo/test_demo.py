@@ -12,7 +12,7 @@ from stepwatch.db import alerts, projects, runs
 from stepwatch.db.migrate import open_store
 from stepwatch.errors import StepwatchError
 from stepwatch.ingest.intake import ingest_results
-from stepwatch.ingest.native import ResultsIn
+from stepwatch.native import ResultsIn
 from stepwatch.registry import load_registry
 from stepwatch.settings import Settings
 from stepwatch.times import utc_now
