@@ -1,0 +1,68 @@
+import pytest
+
+from stepwatch.web.pages import checks
+from tests.support.pages import night_time, nights, visit
+
+STATUSES = {"p": "pass", "f": "fail", "s": "skip"}
+
+
+def send(api, hardware, **histories):
+    """A history has a letter for each night's status, or a space where the check did not run."""
+    for night, letters in enumerate(zip(*histories.values(), strict=True)):
+        results = [
+            {"name": name, "status": STATUSES[letter]}
+            for name, letter in zip(histories, letters, strict=True)
+            if letter != " "
+        ]
+        run = {"key": f"{hardware}{night}", "time": night_time(night), "hardware": hardware}
+        api.results(checks=results, **run)
+
+
+@pytest.fixture
+def history(api):
+    send(api, "a", broken="ppppp", shaky="pfpfp", dropped="ppp  ")
+    send(api, "b", broken="ppfsf", fine="pppps")
+
+
+def test_checks_by_hardware(api, history):
+    page = visit(api, "checks")
+    assert [[row[0], *row[2:]] for row in page.rows] == [
+        ["broken", "pass 96 days ago", "fail since b2"],
+        ["shaky", "pass flaky 96 days ago", "–"],
+        ["dropped", "not in the last run passed 98 days ago", "–"],
+        ["fine", "–", "pass skipped 96 days ago"],
+    ]
+    assert page.link("fail") == "/p/test/runs/b4?checks.find=broken#checks"
+    assert len(api.http.get(page.link("CSV")).text.splitlines()) == 1 + 5
+
+
+def test_checks_by_run(api, history):
+    page = visit(api, "checks", by="run")
+    assert [each.text for each in page.all("h2")] == ["default on b", "default on a"]
+    assert [(row[0], "".join(row[2:])) for row in page.rows] == [
+        ("broken", "✓✓✕–✕"),
+        ("fine", "✓✓✓✓–"),
+        ("broken", "✓✓✓✓✓"),
+        ("shaky", "✓✕✓✕✓"),
+        ("dropped", "✓✓✓··"),
+    ]
+    assert page.one("a", class_="first").attributes["aria-label"] == "first failure in b2"
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_checks_are_filtered_and_paged(api, history, monkeypatch):
+    page = visit(api, "checks", by="run", hardware="b", q="BRO")
+    assert [row[0] for row in page.rows] == ["broken"]
+    assert len(api.http.get(page.link("CSV")).text.splitlines()) == 1 + 5
+    assert "No check matches" in visit(api, "checks", name="none*").text
+    monkeypatch.setattr(checks, "PAGE_SIZE", 3)
+    assert [row[0] for row in visit(api, visit(api, "checks").link("Next")).rows] == ["fine"]
+
+
+@pytest.mark.parametrize("dialect", ["sqlite"])
+def test_project_without_checks_and_check_of_a_side_branch(api):
+    nights(api, [1])
+    assert "No checks yet" in visit(api, "checks").text
+    api.results(checks=[{"name": "new", "status": "fail"}], key="pr", branch="topic")
+    for by in ("", "run"):
+        assert visit(api, "checks", by=by).rows[0][-1] == "not on the main branch"
