@@ -1,5 +1,6 @@
 """`backup`, `export` and `restore`."""
 
+import gc
 import io
 import math
 import random
@@ -16,7 +17,7 @@ from typer.testing import CliRunner
 from stepwatch.cli.main import app
 from stepwatch.db.archive import ArchiveReader, write_archive
 from stepwatch.db.export import export
-from stepwatch.db.migrate import Migrations, migrate, open_store
+from stepwatch.db.migrate import Migrations, existing_store, migrate, open_store
 from stepwatch.db.raw_files import CHUNK_BYTES
 from stepwatch.db.store import Store
 from stepwatch.errors import StepwatchError
@@ -227,3 +228,32 @@ def test_a_missing_database_is_not_created(command, empty_database, tmp_path, mo
             cli(*command.split(), "--db", location)
     assert_never_made(empty_database)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_backup_is_exported_where_no_lock_can_be_made(tmp_path):
+    (tmp_path / "copy.db.lock").symlink_to(tmp_path / "nowhere/lock")
+    assert b"a bad node" in lines_of(exported(unpack_sqlite(HEAD, tmp_path / "copy.db")))
+
+
+def test_prune_does_not_migrate_under_an_older_server(tmp_path, monkeypatch):
+    later = Migrations(scripts_with(tmp_path, "pass"))
+    monkeypatch.setattr("stepwatch.db.migrate.Migrations", lambda: later)
+    database = unpack_sqlite(HEAD, tmp_path / "old.db")
+    before = database.read_bytes()
+    with pytest.raises(StepwatchError, match="older release"):
+        cli("prune", "--raw-files-older-than", "0d", "--db", database)
+    assert database.read_bytes() == before
+
+
+def test_an_export_that_fails_inside_a_table_leaves_no_query_open(api, database, caplog):
+    api.upload({"big.bin": random.Random(1).randbytes(500_000)}, 422)
+
+    class Full(io.BytesIO):
+        def write(self, data):
+            if len(data) > 100_000:
+                raise OSError("full")
+
+    with pytest.raises(OSError, match="full"), existing_store(database) as store:
+        export(store, Full())
+    gc.collect()
+    assert not any(record.exc_info for record in caplog.records)

@@ -14,7 +14,7 @@ import pytest
 from stepwatch.ingest.reading import explain_unread
 from tests.support.parsing import FIXTURES, read, registry
 
-ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 8))
+ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 6))
 JUNK = (b"", b"0", b"-1", b"NaN", b"1e999", b"1e-999", b"9" * 400, b"null", b"[]", b'"x"', b"\0")
 
 

@@ -1,7 +1,8 @@
 """Reading a whole database, of any schema that this release knows, as one snapshot."""
 
-from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Collection, Generator, Iterable
+from contextlib import closing
+from typing import IO
 
 from sqlalchemy import MetaData, Table, func, select, text
 
@@ -19,17 +20,24 @@ def export(store: Store, stream: IO[bytes], migrations: Migrations | None = None
     migrations = migrations or Migrations()
     with store.read() as tx:
         revision = str(migrations.revision_of(store, tx))
-        dumps = (
-            TableDump(table.name, column_types(table), _last_id(tx, table), _batches(tx, table))
-            for table in reflect(tx, migrations.table_names(revision)).values()
-        )
-        return write_archive(stream, revision, dumps)
+        tables = reflect(tx, migrations.table_names(revision)).values()
+        # If writing fails, the open query must end before its connection does.
+        with closing(_dumps(tx, tables)) as dumps:
+            return write_archive(stream, revision, dumps)
 
 
-def reflect(tx: Tx, names: Sequence[str]) -> dict[str, Table]:
+def _dumps(tx: Tx, tables: Iterable[Table]) -> Generator[TableDump, None, None]:
+    for table in tables:
+        last_id = _last_id(tx, table)
+        query = select(table).order_by(*table.primary_key)
+        with tx.execute(query.execution_options(yield_per=_batch_rows(tx, table))) as result:
+            yield TableDump(table.name, column_types(table), last_id, result.partitions())
+
+
+def reflect(tx: Tx, names: Collection[str]) -> dict[str, Table]:
     """Describe tables as the database has them, so that times and JSON stay in stored form."""
     metadata = MetaData()
-    metadata.reflect(tx, only=names)
+    metadata.reflect(tx, only=list(names))
     return {name: metadata.tables[name] for name in names}
 
 
@@ -56,14 +64,11 @@ def _last_id(tx: Tx, table: Table) -> int | None:
     return last or None
 
 
-def _batches(tx: Tx, table: Table) -> Iterator[Sequence[Sequence[Any]]]:
+def _batch_rows(tx: Tx, table: Table) -> int:
     longest = [
         func.coalesce(func.max(func.length(column)), 0)
         for column in table.columns
         if column.type.python_type in (str, bytes)
     ]
     row_bytes = sum(tx.execute(select(*longest)).one()) if longest else 0
-    size = max(1, min(_BATCH_ROWS, _BATCH_BYTES // (row_bytes + 1)))
-    query = select(table).order_by(*table.primary_key).execution_options(yield_per=size)
-    with tx.execute(query) as result:
-        yield from result.partitions()
+    return max(1, min(_BATCH_ROWS, _BATCH_BYTES // (row_bytes + 1)))

@@ -36,8 +36,9 @@ def restore(
             schema_transaction(store) as tx,
         ):
             _drop_unused_schema(store, tx, migrations)
+            others = {VERSION_TABLE, *inspect(tx).get_table_names()}
             migrations.upgrade(tx, archive.revision)
-            counts = _fill(tx, reflect(tx, migrations.table_names(archive.revision)), archive)
+            counts = _fill(tx, reflect(tx, set(inspect(tx).get_table_names()) - others), archive)
             migrations.upgrade(tx, migrations.head)
     except (*DRIVER_ERRORS, OverflowError) as error:
         raise StepwatchError(
@@ -72,8 +73,7 @@ def _drop_unused_schema(store: Store, tx: Tx, migrations: Migrations) -> None:
         tx.exec_driver_sql(f"LOCK TABLE {', '.join(_quoted(tx, name) for name in tables)}")
         _refuse_rows(store, tx, tables.values())
     next(iter(tables.values())).metadata.drop_all(tx, list(tables.values()))
-    if inspect(tx).has_table(VERSION_TABLE):
-        tx.exec_driver_sql(f"DROP TABLE {VERSION_TABLE}")
+    tx.exec_driver_sql(f"DROP TABLE {VERSION_TABLE}")
 
 
 def _refuse_rows(store: Store, tx: Tx, tables: Iterable[Table]) -> None:

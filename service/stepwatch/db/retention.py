@@ -133,7 +133,3 @@ def _before(moment: datetime | None) -> Condition:
 def has_main_runs(tx: Tx, project: Project) -> bool:
     mine = exists().where(runs.c.project_id == project.id, runs.c.lane == MAIN)
     return bool(tx.scalar(select(mine)))
-
-
-def delete_run(tx: Tx, run_id: int) -> None:
-    tx.execute(delete(runs).where(runs.c.id == run_id))

@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, exc
@@ -99,10 +99,13 @@ class Store:
 
     def close(self) -> None:
         # Closing the last connection runs a checkpoint, which is a write.
-        if self.path is None or self.path.exists():
-            with self.file_lock():
-                self.reader.dispose()
-                self.writer.dispose()
+        with ExitStack() as stack:
+            if self.path and self.path.exists():
+                # A backup in a read-only folder has no lock, and no writer either.
+                with suppress(Unavailable):
+                    stack.enter_context(self.file_lock())
+            self.reader.dispose()
+            self.writer.dispose()
 
 
 def _unavailable(cause: str) -> Unavailable:

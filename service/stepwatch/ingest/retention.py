@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from stepwatch.db import pending, projects, run_results, runs, series
+from stepwatch.db import deletion, projects, run_results, runs, series
 from stepwatch.db.projects import Project
-from stepwatch.db.retention import Retention, Selection, Tally, delete_run, has_main_runs
+from stepwatch.db.retention import Retention, Selection, Tally, has_main_runs
 from stepwatch.db.runs import Run
 from stepwatch.db.sql import chunked
 from stepwatch.db.store import Store, Tx
@@ -62,13 +62,9 @@ def _prune_project(
 
 
 def _delete(tx: Tx, run: Run, now: datetime) -> None:
+    """A side-branch run is in no history, so its series need not be judged again."""
     series_ids, check_ids = run_results.clear(tx, run.id)
-    delete_run(tx, run.id)
-    pending.add_quietly(
-        tx,
-        run.project_id,
-        run.at,
-        now,
-        series_ids=set(series_ids) - series.drop_empty(tx, series_ids),
-        check_ids=set(check_ids) - run_results.drop_empty_checks(tx, check_ids),
-    )
+    deletion.delete_run(tx, run.id)
+    series.drop_empty(tx, series_ids)
+    run_results.drop_empty_checks(tx, check_ids)
+    deletion.have_alerts_reviewed(tx, run.project_id, run.at, now)
