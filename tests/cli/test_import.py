@@ -61,6 +61,14 @@ def test_a_matched_folder_is_one_upload_and_may_not_change(command, service):
     assert sorted(service.values(run="job7:20260301")) == [1, 2]
 
 
+def test_many_notes_do_not_hide_the_services_warnings(command):
+    for number in range(30):
+        write(f"logs/{number}.txt", "")
+    write("logs/2026-03-01.csv", "model,latency_ms\na,1\nb,OOM\n")
+    done = command("import", "logs", "--pattern", "{date}.csv")
+    assert "And 10 more" in done.err and "'OOM'" in done.err
+
+
 def test_a_path_that_splits_in_two_ways_is_not_guessed(command, service):
     os.utime(write("logs/resnet_50_8.csv", "latency_ms,k\n5,a\n"), (1772323200, 1772323200))
     flags = ("import", "logs", "--file-times", "--pattern")

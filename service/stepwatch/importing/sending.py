@@ -23,6 +23,7 @@ class Summary:
     url: str | None = None
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def send_plan(
@@ -54,7 +55,8 @@ def send_plan(
             warnings.setdefault(without_digest(text), []).append(upload.source)
     summary.runs = list(runs)
     for text, (source, *others) in warnings.items():
-        summary.notes.append(f"{source}{f' and {len(others)} more' if others else ''}: {text}")
+        more = f" and {len(others)} more" if others else ""
+        summary.warnings.append(f"{source}{more}: {text}")
     return summary
 
 

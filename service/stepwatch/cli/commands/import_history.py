@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_MAX_NOTES = 20
+_MAX_REMARKS = 20
 
 
 @commands.command("import")
@@ -98,7 +98,7 @@ def import_history(
             sending.progress_bar("Importing", in_bytes=False) as progress,
         ):
             summary = send_plan(client, plan, format, progress)
-    _print_remarks(summary.notes, summary.problems)
+    _print_remarks(summary.notes, summary.warnings, summary.problems)
     words = (
         f"Uploads: {summary.imported} imported, {summary.already_there} already there"
         + (f", {summary.not_tried} not tried" if summary.not_tried else "")
@@ -143,7 +143,7 @@ def _print_plan(plan: Plan, as_json: bool) -> None:
         }
         for upload in plan.uploads
     ]
-    _print_remarks(plan.notes, plan.problems)
+    _print_remarks(plan.notes, [], plan.problems)
     if as_json:
         print_json({"uploads": uploads, "problems": plan.problems, "notes": plan.notes})
         return
@@ -159,10 +159,11 @@ def _print_plan(plan: Plan, as_json: bool) -> None:
     print_table(("source", "time", "run", "params"), rows)
 
 
-def _print_remarks(notes: list[str], problems: list[str]) -> None:
-    for note in notes[:_MAX_NOTES]:
-        warn(f"Note: {note}")
-    if len(notes) > _MAX_NOTES:
-        warn(f"And {len(notes) - _MAX_NOTES} more notes, which --json lists.")
+def _print_remarks(notes: list[str], warnings: list[str], problems: list[str]) -> None:
+    for kind, texts in (("Note", notes), ("Warning", warnings)):
+        for text in texts[:_MAX_REMARKS]:
+            warn(f"{kind}: {text}")
+        if len(texts) > _MAX_REMARKS:
+            warn(f"And {len(texts) - _MAX_REMARKS} more, which --json lists.")
     for problem in problems:
         warn(f"Not imported: {problem}")
