@@ -1,3 +1,5 @@
+import random
+
 from tests.support.pages import visit
 from tests.support.studies import duration, rate, sweep
 
@@ -57,3 +59,39 @@ def test_hardware_page_lays_out_partial_coverage(api):
         ["not measured", "–", "2 samples/s n = 1 · just now", "0.500×"],
     ]
     assert [row[1:] for row in page.one(id="unmatched").rows] == [["b", "the reference lacks it"]]
+
+
+def test_choices_do_not_reach_across_places(api):
+    for hardware, gpus, benchmark in (("a", 1, "all_reduce"), ("b", 2, "alltoall")):
+        collective = duration(1, metric="time") | {"benchmark": benchmark}
+        api.results([rate(1, gpus=gpus), collective], hardware=hardware)
+    api.results(sweep({1: 10, 2: 8}, duration), hardware="a")
+    [figure] = visit(api, "scaling").figures
+    assert figure["layout"]["yaxis"]["title"]["text"] == "step_time (ms)"
+    assert (
+        visit(api, "hardware")
+        .one(class_="callout")
+        .text.endswith("thing. Ignore gpus to match 1 more row.")
+    )
+
+
+def test_odd_values_and_questions_never_crash(api):
+    pick = random.Random(0).choice
+    numbers = (0, -3, 1, 2, 8, 0.5, 1e-300, 1e300, 5e-324)
+    names = ("gpus", "nodes", "hardware", "global_batch_size")
+    for hardware in "ab":
+        sent = [
+            pick((rate, duration))(
+                pick((*numbers, 1.7e308, -1.7e308)),
+                stddev=pick((None, 0, 1e308)),
+                **{name: pick((*numbers, True, "x")) for name in ("gpus", pick(names))},
+            )
+            for _ in range(60)
+        ]
+        api.results([*sent, rate(1.7e308, gpus=1), rate(5e-324, gpus=2)], hardware=hardware)
+    words = ("", "\0", "metric", "suite", "param.hardware", *names)
+    for _ in range(12):
+        query = {name: pick(words) for name in ("by", "ignore", "keep", "across", "reference")}
+        query |= {"x": pick(names), "metric": "*", "show": pick(("", "speedup", "efficiency"))}
+        for base, path in (("/p/test", "scaling"), ("/p/test", "hardware"), (api.prefix, "ratios")):
+            assert api.http.get(f"{base}/{path}", params=query).status_code in (200, 422)

@@ -8,6 +8,7 @@ from statistics import geometric_mean
 from typing import Literal
 
 from stepwatch.analysis.readings import (
+    FIELDS,
     Facts,
     Key,
     Reading,
@@ -185,7 +186,7 @@ def _summary(side: str, metric: str | None, pairs: Sequence[Pair]) -> Summary:
 def worth_ignoring(
     levels: Sequence[Level], across: str, reference: str, ignore: Collection[str]
 ) -> dict[str, int]:
-    """Return the facts that keep rows apart, with how many more would match without each."""
+    """Return the params, or suite, that keep rows apart, and how many rows each would match."""
 
     def matches(ignored: Collection[str]) -> int:
         return sum(
@@ -195,5 +196,7 @@ def worth_ignoring(
 
     now = matches(ignore)
     names = varying(_shared(level.reading, across, ignore) for level in levels)
-    gains = {name: matches([*ignore, name]) - now for name in names if name != "metric"}
+    # Another benchmark or format measures something else, however alike the params are.
+    fit = (name for name in names if name == "suite" or name not in FIELDS)
+    gains = {name: matches([*ignore, name]) - now for name in fit}
     return {name: gain for name, gain in gains.items() if gain > 0}

@@ -63,18 +63,25 @@ def sweepable(series: Iterable[Named]) -> dict[str, list[str]]:
     """Return, by metric, the params that have several scales. The likeliest study comes first."""
     scales: dict[tuple[str, str], set[float]] = defaultdict(set)
     sizes: Counter[tuple[str, str]] = Counter()
+    first_in_place: dict[tuple[object, ...], float] = {}
+    swept_in_one_place = set()
     merit: dict[str, tuple[bool, bool]] = {}
     for each in series:
         own = (each.role != "headline", each.better != "higher")
         merit[each.metric] = min(own, merit.get(each.metric, own))
-        for name, value in without(facts_of(each), FIELDS).items():
+        facts = facts_of(each)
+        place = tuple(facts[name] for name in FIELDS)
+        for name, value in without(facts, FIELDS).items():
             if scale := as_scale(value):
                 scales[each.metric, name].add(scale)
                 sizes[each.metric, name] += 1
+                if first_in_place.setdefault((place, name), scale) != scale:
+                    swept_in_one_place.add((each.metric, name))
 
     def order(pair: tuple[str, str]) -> tuple[object, ...]:
         rank = size_rank(pair[1])
-        return rank is None, merit[pair[0]], rank or 0, -sizes[pair], -len(scales[pair])
+        doubts = (pair not in swept_in_one_place, rank is None, merit[pair[0]], rank or 0)
+        return doubts, -sizes[pair], -len(scales[pair])
 
     found: dict[str, list[str]] = {}
     for metric, name in sorted((pair for pair in scales if len(scales[pair]) > 1), key=order):

@@ -69,6 +69,7 @@ def _row(source: Source, old: Reading, new: Reading, row: Mapping[str, Any]) -> 
     ]
     return [
         Link(label, source.links.series(new.series_id)),
-        *(new.suite, new.hardware, _VERDICTS[row["verdict"]], *values),
+        *(new.suite, new.hardware, _VERDICTS[row["verdict"]]),
+        *values,
         MISSING if row["change"] is None else format_change(row["change"]),
     ]

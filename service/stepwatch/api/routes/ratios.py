@@ -96,8 +96,18 @@ def _items(found: Ratios, now: datetime) -> Iterator[RatioOut]:
         display = {name: each for name, each in of.display.items() if name in params}
         for side, pair in row.pairs.items():
             yield RatioOut(
-                *(suite, hardware, format, benchmark, of.metric, params, display, of.better),
-                *(side, found.reference or "", pair.status, pair.ratio),
+                suite=suite,
+                hardware=hardware,
+                format=format,
+                benchmark=benchmark,
+                metric=of.metric,
+                params=params,
+                display=display,
+                better=of.better,
+                side=side,
+                reference=found.reference or "",
+                status=pair.status,
+                ratio=pair.ratio,
                 **_side("", pair.level, now),
                 **_side("reference_", pair.reference, now),
             )
