@@ -196,7 +196,7 @@ def test_the_cause_is_among_the_first_findings_and_in_the_message(job, hook, sto
             job.api.upload(FIXTURES / story / side, run=f"n{night}")
     job.evaluate()
     [alert] = job.alerts()
-    assert "step_time" in {change["metric"] for change in alert["changes"]}
+    assert alert["title"].startswith("step_time rose")
     assert cause in " ".join(finding["text"] for finding in alert["findings"][:3])
     [text] = [body["title"] + body["message"] for body in hook.bodies if "message" in body]
     assert cause in text and "c19 and c20" in text and len(text) < 1000

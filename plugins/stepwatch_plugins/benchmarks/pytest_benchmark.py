@@ -56,6 +56,7 @@ def _read_file(file: InputFile) -> Report:
 def _read_document(name: str, document: dict[str, Any]) -> Report:
     report = Report(environment=_environment(document))
     listed = document.get("benchmarks")
+    lacking = []
     for number, entry in enumerate(map(as_object, listed if isinstance(listed, list) else []), 1):
         benchmark = entry.get("fullname") or entry.get("name")
         stats = as_object(entry.get("stats"))
@@ -71,9 +72,12 @@ def _read_document(name: str, document: dict[str, Any]) -> Report:
         ]
         report.measurements += found
         if len(found) < len(METRICS):
-            report.warnings.append(
-                f"{name}: benchmark {number} ({benchmark}) lacks its name or some of its times."
-            )
+            lacking.append(f"{number} ({benchmark})")
+    if lacking:
+        more = f", as do {len(lacking) - 1} more" if lacking[1:] else ""
+        report.warnings.append(
+            f"{name}: benchmark {lacking[0]} lacks its name or some of its times{more}."
+        )
     return report
 
 

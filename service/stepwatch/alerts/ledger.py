@@ -6,7 +6,6 @@ from stepwatch.alerts.timeline import Beginning, Timeline, coincide
 from stepwatch.db import alerts
 from stepwatch.db.alerts import ACTIVE, Activity, Alert, Kind, Member
 from stepwatch.db.store import Tx
-from stepwatch.sdk import counted
 from stepwatch.times import END_OF_TIME, EPOCH
 
 _KINDS: dict[str, Kind] = {"check": "check", "late": "silence", "incomplete": "silence"}
@@ -130,7 +129,7 @@ class Ledger:
             if alert_id in self._new:
                 self._log(alert, "opened", "Found in history." if alert.is_history else "")
             elif alert_id in self._joined:
-                self._log(alert, "updated", f"{counted(self._joined[alert_id], 'member')} joined.")
+                self._log(alert, "updated", f"{self._joined[alert_id]:,} more joined it.")
             self._update_state(alert, all(member.resolved_at for member in members))
             alert.is_unsent |= alert_id in self._moved_by_live_runs
             alert.is_stale = True

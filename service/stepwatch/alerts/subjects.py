@@ -64,7 +64,7 @@ class Subject:
 
 
 def subjects_of(tx: Tx, alert: Alert) -> list[Subject]:
-    """Return an alert's members: unresolved first, regressions before checks, largest first."""
+    """Return an alert's members, the one that leads its title first."""
     members = alerts.members_of(tx, [alert.id])
     all_series = series.by_ids(tx, (each.series_id for each in members if each.series_id))
     all_checks = checks.by_ids(tx, (each.check_id for each in members if each.check_id))
@@ -81,7 +81,11 @@ def subjects_of(tx: Tx, alert: Alert) -> list[Subject]:
         )
         for each in members
     ]
-    return sorted(
-        found,
-        key=lambda each: (bool(each.member.resolved_at), each.member.before is None, -each.impact),
-    )
+    return sorted(found, key=_prominence)
+
+
+def _prominence(subject: Subject) -> tuple[bool, bool, bool, float]:
+    # Times and rates are what people feel. A count can leap tenfold, but is rather their cause.
+    is_count = subject.series is not None and subject.series.is_count
+    member = subject.member
+    return bool(member.resolved_at), member.before is None, is_count, -subject.impact

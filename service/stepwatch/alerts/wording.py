@@ -14,7 +14,7 @@ def current(subjects: Sequence[Subject]) -> list[Subject]:
 
 
 def title_of(subjects: Sequence[Subject]) -> str:
-    """Say in one line what is wrong, by the largest member."""
+    """Say in one line what is wrong, by the leading member."""
     lead, *others = current(subjects)
     places = list(dict.fromkeys(each.member.hardware for each in (lead, *others)))
     if lead.is_silence:
@@ -37,23 +37,24 @@ def title_of(subjects: Sequence[Subject]) -> str:
     ]
     elsewhere = f" (also on {_listed(places[1:])})" if places[1:] else ""
     tail = f", with {' and '.join(more)}{elsewhere}" if more else ""
-    return shorten(f"{_what_happened(lead)} on {shorten(places[0], 40)}{tail}", 250)
+    return shorten(f"{_what_happened(lead)}{tail}", 250)
 
 
 def _what_happened(subject: Subject) -> str:
     member = subject.member
     name = shorten(subject.series.name if subject.series else member.label, 100)
+    there = f"on {shorten(member.hardware, 40)}"
     if member.before is None or member.after is None:
-        return f"The check {name} fails"
+        return f"The check {name} fails {there}"
     unit = subject.series.unit if subject.series else ""
     before, after = format_value(member.before, unit), format_value(member.after, unit)
     rose = member.after > member.before
     if member.kind == "limit":
-        return f"{name} is {after}, {'above' if rose else 'below'} its limit of {before}"
+        return f"{name} is {after} {there}, {'above' if rose else 'below'} its limit of {before}"
     verbs = ("drifted up", "drifted down") if member.kind == "drift" else ("rose", "fell")
     if subject.change is None or member.exact:
-        return f"{name} {verbs[not rose]} from {before} to {after}"
-    return f"{name} {verbs[not rose]} {format_change(subject.change)[1:]}"
+        return f"{name} {verbs[not rose]} from {before} to {after} {there}"
+    return f"{name} {verbs[not rose]} {format_change(subject.change)[1:]} {there}"
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -76,7 +77,9 @@ def _silence_detail(subject: Subject) -> str:
     if member.kind == "incomplete":
         return f"The run {run.key} lacks {member.label}, an hour after its last upload."
     hours = member.detail["usual_gap_s"] / 3600
-    usual = f"; it usually runs every {counted(round(hours), 'hour')}" if hours >= 1 else ""
+    count, unit = (round(hours / 24), "day") if hours >= 22 else (round(hours), "hour")
+    every = unit if count == 1 else counted(count, unit)
+    usual = f"; it usually runs every {every}" if count else ""
     return f"Its last run on {member.hardware} was at {run.time:%Y-%m-%d %H:%M} UTC{usual}."
 
 
@@ -99,9 +102,9 @@ def _short(commit: str) -> str:
 def _levels(lead: Subject) -> str:
     member = lead.member
     if member.before is None or member.after is None:
-        detail = shorten(" ".join(member.detail.get("text", "").split()), 160)
+        detail = shorten(" ".join(member.detail.get("text", "").split()).rstrip(".") + ".", 160)
         flaky = " This check has been flaky." if member.detail.get("flaky") else ""
-        return (f" {detail.rstrip('.')}." if detail else "") + flaky
+        return (f" {detail}" if detail != "." else "") + flaky
     if member.kind == "limit" or member.exact or lead.change is None or not lead.series:
         return ""
     before, after = (format_value(each, lead.series.unit) for each in (member.before, member.after))

@@ -69,13 +69,13 @@ def state_of(tx: Tx, check: StoredCheck) -> CheckState:
     )
 
 
-def _lately_failed(tx: Tx, project: Project, places: Sequence[tuple[str, str]]) -> set[int]:
+def _lately_failed(
+    tx: Tx, project: Project, places: Sequence[tuple[str, str]], runs: int = RECENT_RUNS
+) -> set[int]:
     return {
         check_id
         for place in places
-        for check_id in checks.failed_in(
-            tx, checks.latest_runs(tx, project.id, *place, RECENT_RUNS)
-        )
+        for check_id in checks.failed_in(tx, checks.latest_runs(tx, project.id, *place, runs))
     }
 
 
@@ -96,15 +96,18 @@ def newly_failing(tx: Tx, project: Project, limit: int = 10) -> list[CheckState]
 def families(
     tx: Tx, project: Project, where: Filter, names: Sequence[str], limit: int, cursor: str | None
 ) -> Page[list[CheckState]]:
-    """List checks with their states on each hardware class; those that failed lately come first."""
+    """List checks with their states on each hardware class; failing ones first, then flaky."""
     grouped: dict[bytes, list[StoredCheck]] = {}
     for check in checks.each(tx, project.id, where, names):
         grouped.setdefault(check.family, []).append(check)
     places = {(check.suite, check.hardware) for family in grouped.values() for check in family}
-    failed = _lately_failed(tx, project, sorted(places))
+    failing, failed = (
+        _lately_failed(tx, project, sorted(places), runs) for runs in (1, RECENT_RUNS)
+    )
     ordered = sorted(
         grouped.values(),
         key=lambda family: (
+            not any(check.id in failing for check in family),
             not any(check.id in failed for check in family),
             family[0].suite,
             family[0].label,

@@ -45,7 +45,9 @@ def compare(ctx: Context, project_name: str, base: str, head: str, where: Filter
 def _summary(rows: Sequence[Row], compared: int, failing: int) -> str:
     checks = [f"{counted(failing, 'newly failing check')}"] if failing else []
     if not compared:
-        return ", ".join(["The runs have no series in common", *checks]) + "."
+        return (
+            ", ".join(["No series is in both runs" if rows else "No series matches", *checks]) + "."
+        )
     headlines = [row for row in rows if row.series.role == "headline"]
     counts: Counter[str] = Counter(row.verdict for row in headlines or rows)
     parts = [
@@ -55,6 +57,7 @@ def _summary(rows: Sequence[Row], compared: int, failing: int) -> str:
             ("improvement", "improvement", ""),
             ("changed", "other change", ""),
             ("inconclusive", "inconclusive", "inconclusive"),
+            ("missing", "missing", "missing"),
         )
         if counts[verdict]
     ]

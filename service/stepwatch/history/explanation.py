@@ -16,7 +16,7 @@ from stepwatch.sdk import counted, param_text
 
 HISTORY_RUNS = 20
 LATER_RUNS = 3
-MOST_FINDINGS = 12
+MOST_FINDINGS = 10
 # Each further finding of one format counts for less, so that the first few differ in kind.
 _REPEAT_DISCOUNT = 0.85
 
@@ -76,9 +76,8 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
         )
         if count
     ]
-    return Explanation(
-        base, head, rows, checks, environment, rank(found), unchanged, plugins.failed
-    )
+    ranked = [replace(each, run=head.key) for each in rank(found)]
+    return Explanation(base, head, rows, checks, environment, ranked, unchanged, plugins.failed)
 
 
 def rank(found: Iterable[Evidence]) -> list[Evidence]:

@@ -21,12 +21,16 @@ _MOST_OF_A_KIND = 4
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A finding, with the format that it came from. `strength`, from 0 to 1, ranks it."""
+    """A finding, with the format that it came from. `strength`, from 0 to 1, ranks it.
+
+    `run` is the key of the later of the two runs that were compared.
+    """
 
     format: str
     text: str
     place: str = ""
     strength: float = 0.5
+    run: str | None = None
 
 
 def from_environment(
@@ -71,16 +75,18 @@ def _differing_parts(base: str, head: str) -> tuple[str, str]:
 
 def from_checks(rows: Sequence[CheckRow]) -> Iterator[Evidence]:
     """Name the checks that began to fail: one finding for each name."""
-    grouped: dict[tuple[str, str], list[CheckRow]] = {}
+    grouped: dict[str, list[CheckRow]] = {}
     for row in rows:
         if row.is_newly_failing:
-            grouped.setdefault((row.check.format, row.check.name), []).append(row)
-    for (format, _), (first, *others) in list(grouped.items())[:_MOST_OF_A_KIND]:
+            grouped.setdefault(row.check.name, []).append(row)
+    for first, *others in list(grouped.values())[:_MOST_OF_A_KIND]:
         line = f" at line {first.line}" if first.line else ""
         more = f", with {len(others)} more of that name" if others else ""
-        detail = shorten(" ".join(first.detail.split()), 160).rstrip(".")
+        detail = shorten(" ".join(first.detail.split()).rstrip(".") + ".", 160)
         text = f"The check {shorten(first.check.label, 160)} now fails{line}{more}"
-        yield Evidence(format, f"{text}: {detail}." if detail else f"{text}.", "", 0.7)
+        yield Evidence(
+            first.check.format, f"{text}: {detail}" if first.detail else f"{text}.", "", 0.7
+        )
 
 
 def from_diagnostics(
@@ -88,7 +94,7 @@ def from_diagnostics(
 ) -> list[Evidence]:
     """Name the series that cannot alert but moved and, as far as `later` shows, stayed moved.
 
-    In the `explained` formats, whether a series without a direction matters is the plugin's to say.
+    In the `explained` formats the plugin knows better: series rank lower, and need a direction.
     """
     grouped: dict[tuple[str, str, str], list[Row]] = {}
     for row in rows:
@@ -103,6 +109,8 @@ def from_diagnostics(
         # Something that got worse is a likelier cause than something that merely differs.
         size = 1.0 if first.change is None else min(1.0, abs(first.change))
         strength = (0.45 if first.verdict == "regression" else 0.3) + 0.1 * size
+        if first.series.format in explained:
+            strength /= 2
         found.append(Evidence(first.series.format, text, "", strength))
     return sorted(found, key=attrgetter("strength"), reverse=True)[:_MOST_OF_A_KIND]
 

@@ -114,8 +114,9 @@ def _slots(
 
 def _update_traits(tx: Tx, slot: Slot, found: Measurement) -> None:
     # A client that leaves the direction out once must not switch a series' alerts off.
-    better = slot.better if found.better == "neither" else found.better
-    traits = (better, found.role, found.scope, found.min_change)
+    is_vague = found.better == "neither" and slot.better != "neither"
+    better, role = (slot.better, slot.role) if is_vague else (found.better, found.role)
+    traits = (better, role, found.scope, found.min_change)
     if traits != slot[2:6] and conversion_factor(found.unit, slot.unit):
         series.save_traits(tx, Slot(slot.id, slot.unit, *traits, None))
 

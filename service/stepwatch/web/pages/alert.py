@@ -1,6 +1,5 @@
 """The page of one alert: from what got worse to what moved with it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +13,7 @@ from stepwatch.api.dependencies import Here
 from stepwatch.api.responses import csv_response
 from stepwatch.context import Context
 from stepwatch.db import alerts, policies, runs, series
+from stepwatch.db.projects import Project
 from stepwatch.db.runs import Run
 from stepwatch.db.store import Tx
 from stepwatch.filters import Filter
@@ -57,7 +57,7 @@ def alert_page(here: Here, alert_id: int) -> Response:
             "commits_url": range_url(
                 project.repository_url, alert.last_good_commit, alert.first_bad_commit
             ),
-            "findings": _findings(tx, here.ctx, alert, subjects, bad, links),
+            "findings": _findings(tx, here.ctx, project, alert, links),
             "checks": paginate(alert.checks, url.number("checks"), ROWS),
             "activity": paginate(alert.activity[::-1], url.number("activity"), ROWS),
             "mute_filter": urlencode(_covering(subjects).to_query(), safe="*=/:"),
@@ -73,25 +73,12 @@ def alert_page(here: Here, alert_id: int) -> Response:
 
 
 def _findings(
-    tx: Tx,
-    ctx: Context,
-    alert: AlertDetail,
-    subjects: Sequence[Subject],
-    bad: Run | None,
-    links: Links,
+    tx: Tx, ctx: Context, project: Project, alert: AlertDetail, links: Links
 ) -> list[LinkedFinding]:
-    """Link findings to the first bad run: that of another hardware class, if they are about one."""
-    found, first = [], views_of(tx, ctx, bad, links)
-    for finding in alert.findings:
-        there = [
-            each.run
-            for each in subjects
-            if each.run and finding.text.startswith(f"On {each.member.hardware}: ")
-        ]
-        votes = Counter(run.id for run in there)
-        run = max(there, key=lambda run: votes[run.id], default=None)
-        found.append((views_of(tx, ctx, run, links) if run else first).link(finding))
-    return found
+    """Link each finding to the view of the run that it is about."""
+    keys = {finding.run or "" for finding in alert.findings}
+    views = {key: views_of(tx, ctx, runs.find(tx, project.id, key), links) for key in keys}
+    return [views[finding.run or ""].link(finding) for finding in alert.findings]
 
 
 def _covering(subjects: Sequence[Subject]) -> Filter:
