@@ -28,6 +28,7 @@ class Settings(BaseSettings, Limits):
         default="",
         description="Where users reach the service, path prefix included. Used in links.",
     )
+    banner: str = Field(default="", description="A notice at the top of every page.")
     notify: Annotated[list[str], NoDecode] = Field(
         default=[], repr=False, description="URLs that get every alert, separated by spaces."
     )

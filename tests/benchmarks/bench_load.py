@@ -88,9 +88,7 @@ def export(folder, points):
             rows = sum(chunk.count(b"\n") for chunk in response.iter_bytes()) - 1
         elapsed_s, peak = time.perf_counter() - started, memory_mb(server.process.pid, "VmHWM")
     assert rows == points
-    print(
-        f"CSV of {rows:,} points: {elapsed_s:.1f} s, peak server memory {peak:.0f} MB"
-    )
+    print(f"CSV of {rows:,} points: {elapsed_s:.1f} s, peak server memory {peak:.0f} MB")
 
 
 if __name__ == "__main__":

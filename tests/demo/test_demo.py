@@ -53,7 +53,9 @@ def test_the_demo_as_a_new_user_meets_it(tmp_path):
         check_alerts(get, all_runs)
         check_comparisons(get, all_runs)
         for key in {run["suite"]: key for key, run in all_runs.items()}.values():
-            assert "simulated" in server.http.get(f"/p/demo/runs/{key}").raise_for_status().text
+            assert (
+                "Simulated data" in server.http.get(f"/p/demo/runs/{key}").raise_for_status().text
+            )
     assert not own.exists()
 
     newest = max(datetime.fromisoformat(run["time"]) for run in all_runs.values())

@@ -34,9 +34,6 @@ def test_home_shows_when_each_suite_last_ran_and_what_began_to_fail(api):
     recent = page.one(**{"aria-label": "Runs"}).rows
     assert [row[0] for row in recent] == ["e", "t99", "n98", "n97", "n96"]
     assert recent[2][-1] == "native excluded"
-    assert "Simulated data" not in page.text
-    api.results({"step_time": 1}, labels={"simulated": "true"})
-    assert "Simulated data" in visit(api, "").text
 
 
 def test_home_lists_open_alerts_largest_first_and_warns_when_evaluation_stops(api, clock):

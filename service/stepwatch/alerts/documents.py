@@ -97,6 +97,7 @@ class AlertOut:
     impact: float
     opened_at: datetime
     updated_at: datetime
+    resolved_at: datetime | None
     last_good_run: str | None
     first_bad_run: str | None
     last_good_commit: str | None
@@ -190,6 +191,7 @@ def _outline(
         impact=alert.impact,
         opened_at=alert.opened_at,
         updated_at=alert.updated_at,
+        resolved_at=alert.state_at if alert.state == "resolved" else None,
         last_good_run=story.last_good_run,
         first_bad_run=story.first_bad_run,
         last_good_commit=story.last_good_commit,

@@ -7,13 +7,14 @@ from typing import Any
 
 from stepwatch.alerts.subjects import Subject
 from stepwatch.alerts.wording import current, verdict_of
+from stepwatch.analysis.verdicts import judge_pair
 from stepwatch.context import Context
 from stepwatch.db import neighbours, series
 from stepwatch.db.runs import Run
 from stepwatch.db.series import Series
 from stepwatch.filters import Filter
-from stepwatch.history.explanation import explain, rank, shared_traits
-from stepwatch.history.findings import Evidence
+from stepwatch.history.explanation import HISTORY_RUNS, explain, rank, shared_traits
+from stepwatch.history.findings import Evidence, gist
 from stepwatch.sdk import median
 
 _MOST_HARDWARE_EXPLAINED = 3
@@ -53,11 +54,12 @@ def tell(ctx: Context, subjects: Sequence[Subject]) -> Story:
     unaffected = _unaffected(ctx, subjects, steps[0][0]) if affected and steps else []
     shared = shared_traits(affected, unaffected)
     explanations = [explain(ctx, good, bad, as_step=True) for good, bad in steps]
+    said = {(each.place, gist(each.text)) for one in explanations[:1] for each in one.findings}
     found = [
         replace(each, text=f"On {one.head.hardware}: {each.text}") if index else each
         for index, one in enumerate(explanations)
         for each in one.findings
-        if not index or each.text not in {first.text for first in explanations[0].findings}
+        if not index or (each.place, gist(each.text)) not in said
     ]
     good, bad = _narrowest(steps) if steps else (None, lead.run)
     return Story(
@@ -113,7 +115,9 @@ def _unaffected(ctx: Context, subjects: Sequence[Subject], good: Run) -> list[Se
         held = set()
         for hardware in {each.hardware for each in others}:
             there = replace(good, hardware=hardware)
-            before = neighbours.values_in(tx, neighbours.before(tx, there, 3, _just_after(good)))
+            before = neighbours.values_in(
+                tx, neighbours.before(tx, there, HISTORY_RUNS, _just_after(good))
+            )
             after = neighbours.values_in(tx, neighbours.after(tx, there, 4))
             held |= {
                 each.id
@@ -130,9 +134,12 @@ def _just_after(run: Run) -> neighbours.Order:
 
 
 def _holds(of: Series, before: Sequence[float], after: Sequence[float], size: float) -> bool:
-    """Tell whether a series has not worsened by even half as much as the alert's members."""
+    """Tell whether a series is no worse beyond its noise, nor by half of what the alert's are."""
     if not before or not after:
         return False
     # The last points, since another hardware's run of the same night may lie on either side.
-    old, new = median(before), median(after[-3:])
-    return not of.is_worse(old, new) or abs(new - old) < abs(old) * size / 2
+    old, new = median(before[-5:]), median(after[-3:])
+    if not of.is_worse(old, new):
+        return True
+    judged = judge_pair(old, new, better=of.better, history=before, is_count=of.is_count)
+    return judged.verdict == "unchanged" and abs(new - old) < abs(old) * size / 2

@@ -49,10 +49,10 @@ class Subject:
 
     @property
     def impact(self) -> float:
-        """The relative size of a regression; one that left zero counts as a doubling."""
+        """The relative size of a regression; at most 1, since a level near zero has any."""
         if self.member.before is None:
             return _NOMINAL_IMPACT
-        return 1.0 if self.change is None else abs(self.change)
+        return 1.0 if self.change is None else min(1.0, abs(self.change))
 
     def matches(self, where: Filter) -> bool:
         return where.matches(
@@ -84,8 +84,9 @@ def subjects_of(tx: Tx, alert: Alert) -> list[Subject]:
     return sorted(found, key=_prominence)
 
 
-def _prominence(subject: Subject) -> tuple[bool, bool, bool, float]:
+def _prominence(subject: Subject) -> tuple[bool, bool, bool, float, bool]:
     # Times and rates are what people feel. A count can leap tenfold, but is rather their cause.
     is_count = subject.series is not None and subject.series.is_count
     member = subject.member
-    return bool(member.resolved_at), member.before is None, is_count, -subject.impact
+    is_faint = abs(member.before or 0) <= member.noise
+    return bool(member.resolved_at), member.before is None, is_count, -subject.impact, is_faint

@@ -52,9 +52,14 @@ def _what_happened(subject: Subject) -> str:
     if member.kind == "limit":
         return f"{name} is {after} {there}, {'above' if rose else 'below'} its limit of {before}"
     verbs = ("drifted up", "drifted down") if member.kind == "drift" else ("rose", "fell")
-    if subject.change is None or member.exact:
+    if subject.change is None or _is_told_by_levels(subject):
         return f"{name} {verbs[not rose]} from {before} to {after} {there}"
     return f"{name} {verbs[not rose]} {format_change(subject.change)[1:]} {there}"
+
+
+def _is_told_by_levels(subject: Subject) -> bool:
+    """Tell whether a percentage would say less than the two values: "rose 3,884%" does."""
+    return subject.member.exact or subject.change is None or abs(subject.change) >= 2
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -105,7 +110,7 @@ def _levels(lead: Subject) -> str:
         detail = shorten(" ".join(member.detail.get("text", "").split()).rstrip(".") + ".", 160)
         flaky = " This check has been flaky." if member.detail.get("flaky") else ""
         return (f" {detail}" if detail != "." else "") + flaky
-    if member.kind == "limit" or member.exact or lead.change is None or not lead.series:
+    if member.kind == "limit" or _is_told_by_levels(lead) or not lead.series:
         return ""
     before, after = (format_value(each, lead.series.unit) for each in (member.before, member.after))
     return f" It went from {before} to {after}."

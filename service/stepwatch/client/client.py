@@ -185,6 +185,10 @@ class Client:
     def scaling(self, metric: str, x: str = "gpus", **filter: Any) -> list[Item]:
         return list(self.items("/scaling", metric=metric, x=x, **filter))
 
+    def ratios(self, **query: Any) -> list[Item]:
+        """List ratios across hardware, or across the values of a param."""
+        return list(self.items("/ratios", **query))
+
     def evaluate(self) -> Item:
         """Do now what the schedule does."""
         return dict(self.request("POST", "/evaluate"))

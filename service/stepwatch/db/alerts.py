@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Select, exists, func, insert, or_, select
 
 from stepwatch.db import projects
+from stepwatch.db.runs import Run
 from stepwatch.db.series import series_conditions
 from stepwatch.db.sql import MAX_ID, Condition, chunked, glob, has_words, save_row
 from stepwatch.db.store import Tx
@@ -158,6 +159,19 @@ def active(tx: Tx, project_id: int) -> list[Alert]:
     """Return the open and acknowledged alerts: live ones first, and the largest of those."""
     query = select(alerts).where(alerts.c.project_id == project_id, alerts.c.state.in_(ACTIVE))
     return _alerts(tx, query.order_by(alerts.c.is_history, alerts.c.impact.desc(), alerts.c.id))
+
+
+def active_in(tx: Tx, run: Run) -> list[Alert]:
+    """Return the active alerts that had begun by a run, on its suite and hardware."""
+    had_begun = exists().where(
+        members.c.alert_id == alerts.c.id,
+        members.c.hardware == run.hardware,
+        members.c.at <= run.at,
+        members.c.resolved_at.is_(None),
+    )
+    mine = (alerts.c.project_id == run.project_id, alerts.c.suite == run.suite)
+    query = select(alerts).where(*mine, alerts.c.state.in_(ACTIVE), had_begun)
+    return _alerts(tx, query.order_by(alerts.c.impact.desc()).limit(5))
 
 
 def count_by_state(tx: Tx, project_id: int) -> dict[str, int]:

@@ -105,6 +105,9 @@ def migrate(store: Store, script_location: str = SCRIPT_LOCATION) -> None:
             logger.info("Kept a copy of the database in %s", copy)
         if store.path:
             with closing(sqlite3.connect(store.path, timeout=60)) as raw:
+                # A run dirties one index page for each series, and its report fills about half of
+                # the default 4 KiB. This only takes effect in a new file.
+                raw.execute("PRAGMA page_size=2048")
                 raw.execute("PRAGMA journal_mode=WAL")
         if current != migrations.head:
             with schema_transaction(store) as tx:

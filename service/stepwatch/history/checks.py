@@ -84,7 +84,9 @@ def newly_failing(tx: Tx, project: Project, limit: int = 10) -> list[CheckState]
     failed = _lately_failed(tx, project, checks.places(tx, project.id))
     # One broken import can fail thousands of tests; a sample of them tells as much.
     sample = checks.by_ids(tx, sorted(failed, reverse=True)[: 20 * limit]).values()
-    states = (state_of(tx, check) for check in sample)
+    # Two formats may each have a check of one name; it is told once.
+    distinct = {(check.suite, check.hardware, check.label): check for check in sample}
+    states = (state_of(tx, check) for check in distinct.values())
     new = [
         (each.first_failure.order, each)
         for each in states

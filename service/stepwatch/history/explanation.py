@@ -60,7 +60,7 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
     found = [
         *plugins.found,
         *findings.from_environment(environment, earlier, later),
-        *findings.from_checks(checks),
+        *findings.from_checks(checks, {each.format for each in plugins.found}),
         *findings.from_diagnostics(rows, later_values, explained),
     ]
     steady = sum(row.series.role == "diagnostic" and row.verdict == "unchanged" for row in rows)

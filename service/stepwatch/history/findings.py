@@ -1,5 +1,6 @@
 """Findings that need no plugin: from the environment, from checks and from diagnostic series."""
 
+import math
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _PER_RUN_NAME = re.compile(
     r"|(?:^|[^a-z])(?:uuid|pid|date|time|timestamp|hosts?|hostname|nodelist|port)$"
 )
 _MOST_OF_A_KIND = 4
+_MOST_SYMPTOMS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,11 @@ class Evidence:
     place: str = ""
     strength: float = 0.5
     run: str | None = None
+
+
+def gist(text: str) -> str:
+    """Return a finding's words without its numbers, to tell whether two say the same."""
+    return re.sub(r"[\d.,]+", "", text)
 
 
 def from_environment(
@@ -73,19 +80,21 @@ def _differing_parts(base: str, head: str) -> tuple[str, str]:
     return shorten(base, 100), shorten(head, 100)
 
 
-def from_checks(rows: Sequence[CheckRow]) -> Iterator[Evidence]:
+def from_checks(rows: Sequence[CheckRow], explained: Container[str]) -> Iterator[Evidence]:
     """Name the checks that began to fail: one finding for each name."""
     grouped: dict[str, list[CheckRow]] = {}
     for row in rows:
         if row.is_newly_failing:
             grouped.setdefault(row.check.name, []).append(row)
     for first, *others in list(grouped.values())[:_MOST_OF_A_KIND]:
-        line = f" at line {first.line}" if first.line else ""
+        line = f" at line {first.line}" if first.line and first.line not in first.detail else ""
         more = f", with {len(others)} more of that name" if others else ""
         detail = shorten(" ".join(first.detail.split()).rstrip(".") + ".", 160)
         text = f"The check {shorten(first.check.label, 160)} now fails{line}{more}"
+        text += f": {detail}" if first.detail else "."
+        # A plugin that explains has said it already, and better.
         yield Evidence(
-            first.check.format, f"{text}: {detail}" if first.detail else f"{text}.", "", 0.7
+            first.check.format, text, "", 0.25 if first.check.format in explained else 0.7
         )
 
 
@@ -96,6 +105,11 @@ def from_diagnostics(
 
     In the `explained` formats the plugin knows better: series rank lower, and need a direction.
     """
+    symptoms = [
+        row
+        for row in rows
+        if row.series.role == "headline" and row.series.format in explained and row.verdict in MOVED
+    ][:_MOST_SYMPTOMS]
     grouped: dict[tuple[str, str, str], list[Row]] = {}
     for row in rows:
         of = row.series
@@ -104,6 +118,8 @@ def from_diagnostics(
             grouped.setdefault((of.format, of.benchmark, of.metric), []).append(row)
     found = []
     for first, *others in grouped.values():
+        if any(_echoes(first, symptom) for symptom in symptoms):
+            continue
         more = f"; {counted(len(others), 'other series', 'other series')} of it moved too"
         text = f"{describe_move(first)}{more if others else ''}."
         # Something that got worse is a likelier cause than something that merely differs.
@@ -113,6 +129,14 @@ def from_diagnostics(
             strength /= 2
         found.append(Evidence(first.series.format, text, "", strength))
     return sorted(found, key=attrgetter("strength"), reverse=True)[:_MOST_OF_A_KIND]
+
+
+def _echoes(row: Row, symptom: Row) -> bool:
+    """Tell whether a series only restates a headline, as MFU does a step time."""
+    changes = (row.change, symptom.change)
+    sizes = [abs(math.log1p(each)) for each in changes if each is not None and each > -1]
+    is_akin = row.series.format == symptom.series.format and len(sizes) == 2
+    return is_akin and math.isclose(sizes[0], sizes[1], rel_tol=0.2)
 
 
 def _lasts(row: Row, later: Sequence[float]) -> bool:

@@ -1,7 +1,6 @@
 """Asking the plugins what differs between two runs' reports."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +8,7 @@ from stepwatch.context import Context
 from stepwatch.db import reports
 from stepwatch.db.reports import StoredReport
 from stepwatch.db.runs import Run
-from stepwatch.history.findings import Evidence
+from stepwatch.history.findings import Evidence, gist
 from stepwatch.sdk import Finding, describe_params, params_key, shorten, storable
 
 # A run can hold a report from each of hundreds of ranks; a few of them tell as much as all.
@@ -96,4 +95,4 @@ def _explain(ctx: Context, chain: Sequence[StoredReport]) -> list[Evidence]:
 
 
 def _gist(finding: Finding) -> tuple[str, str]:
-    return finding.place, re.sub(r"[\d.,]+", "", finding.text)
+    return finding.place, gist(finding.text)

@@ -125,7 +125,16 @@ def claim_files(
         recognised = () if plugin.takes_all_when_named else _recognise(plugin, files).files
         wanted = list(recognised or [file for file in files if file.size_bytes])
         return {format: wanted} if wanted else {}
-    claims = {name: _recognise(plugin, files) for name, plugin in registry.plugins.items()}
+    # Fallbacks, which must look hard at a file, are spared those that are claimed.
+    last = [
+        name for name, each in registry.plugins.items() if _recognise(each, ()).kind == "fallback"
+    ]
+    claims = {
+        name: _recognise(each, files) for name, each in registry.plugins.items() if name not in last
+    }
+    claimed = {file for claim in claims.values() for file in claim.files}
+    rest = [file for file in files if file not in claimed]
+    claims |= {name: _recognise(registry.plugins[name], rest) for name in last}
     taken: set[InputFile] = set()
     granted: dict[str, list[InputFile]] = {}
     for kind in ("exclusive", "shared", "fallback"):

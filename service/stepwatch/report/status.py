@@ -22,7 +22,7 @@ def alerts_section(source: Source, since: datetime) -> Iterator[Block]:
     fixed = [
         alert
         for alert in source.items("/alerts", state="resolved")
-        if datetime.fromisoformat(alert["updated_at"]) >= since
+        if datetime.fromisoformat(alert["resolved_at"]) >= since
     ]
     yield _alerts(source, fixed) if fixed else Paragraph("No alert was resolved.")
 

@@ -55,9 +55,9 @@ class Claim:
 class Plugin:
     """One format. Publish it under the entry-point group `stepwatch.plugins`.
 
-    - `recognise` picks this format's files, cheaply; a plain list is a shared claim. When the
-      user names the format, `parse` gets the recognised files, or all if there are none;
-      with `takes_all_when_named`, always all.
+    - `recognise` picks this format's files, cheaply, from a list that may be empty. A plain list
+      is a shared claim. When the user names the format, `parse` gets the recognised files, or all
+      if there are none; with `takes_all_when_named`, always all.
     - `parse` reads them, or raises `UnreadableFile`.
     - `view` and `explain` (before, after) work from stored reports, without the files.
     - Raising `version` marks stored reports as stale, for `stepwatch reparse`.

@@ -111,7 +111,7 @@ def _listen(settings: Settings) -> socket.socket:
     except OSError as error:
         raise StepwatchError(
             f"Cannot listen on {settings.host} port {settings.port} ({error.strerror}). "
-            "Choose another with --host or --port."
+            "Check the address, or choose another port with --port."
         ) from error
     # asyncio does not set this on a socket that it is handed, and answers would lag by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -9,6 +9,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
+from stepwatch.history.display_names import display_names
 from stepwatch.sdk import (
     counted,
     describe_params,
@@ -75,11 +76,8 @@ def change(fraction: float | None, better: str = "neither", verdict: str | None 
 @pass_context
 def shown_params(context: Context, of: Any) -> str:
     """The params of a series or a check, with the names that its plugin gives their values."""
-    plugin = context["request"].app.state.ctx.registry.plugins.get(of.format)
-    names = plugin.display_names if plugin else {}
-    return describe_params(
-        {key: names.get(key, {}).get(param_text(each), each) for key, each in of.params.items()}
-    )
+    names = display_names(context["request"].app.state.ctx.registry, of.format, of.params)
+    return describe_params({**of.params, **names})
 
 
 def direction(better: str) -> str:

@@ -15,6 +15,7 @@ from stepwatch.sdk import (
     Table,
     Text,
     choose,
+    finite_number,
     params_key,
 )
 from stepwatch_plugins.benchmarks.throughput.ddl import DISPLAY_NAMES
@@ -30,7 +31,8 @@ def view(report: Report, selection: Selection) -> list[Block]:
     by_params: dict[str, list[Measurement]] = {}
     for found in report.measurements:
         by_params.setdefault(params_key(found.params), []).append(found)
-    series = {str(number): found for number, found in enumerate(by_params.values(), 1)}
+    jobs = sorted(by_params.values(), key=lambda found: _order(found[0].params))
+    series = {str(number): found for number, found in enumerate(jobs, 1)}
     labels = {number: _label(found[0].params) for number, found in series.items()}
     selector = choose(selection, "job", "Job", labels)
     chosen = series[selector.value]
@@ -48,6 +50,11 @@ def view(report: Report, selection: Selection) -> list[Block]:
         return [*blocks, Text("No iterations were kept for this job.", "muted")]
     note = "± is one standard deviation. Warm-up batches are never logged, so none is dropped."
     return [*blocks, Text(note, "muted"), _figure(tries)]
+
+
+def _order(params: Params) -> tuple[str, float]:
+    """Keep a sweep's jobs together, from the fewest GPUs up."""
+    return params_key({**params, "gpus": None}), finite_number(params.get("gpus")) or 0
 
 
 def _label(params: Params) -> str:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_BANNER = "Simulated data: nothing in this demo was measured on any hardware."
+
 
 @commands.command()
 def demo(
@@ -30,7 +32,7 @@ def demo(
     from stepwatch.settings import Settings
 
     # What the environment says of these is meant for the user's own service.
-    settings = Settings.load(db=db, port=port, notify=[], public_url="", rules=[])
+    settings = Settings.load(db=db, port=port, notify=[], public_url="", rules=[], banner=_BANNER)
     _prepare(db)
     serve(settings, _announce)
 

@@ -5,7 +5,7 @@ from sqlalchemy import Boolean, Column, Table
 from stepwatch.db.tables.base import Name, UtcTime, id_column, metadata, owner
 
 # Something to judge again around the order time `at`: all of a run's series and checks, or one
-# series or check that lost a value there. Exactly one of the three ids is set.
+# series or check that lost a value there. With no id, it is the alerts of a deleted run.
 pending = Table(
     "pending",
     metadata,

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 
 from stepwatch.api.dependencies import Here
 from stepwatch.api.responses import csv_response
-from stepwatch.db import checks, neighbours, points, raw_files, reports, runs, uploads
+from stepwatch.db import alerts, checks, neighbours, points, raw_files, reports, runs, uploads
 from stepwatch.db.points import RunValue
 from stepwatch.db.reports import StoredReport
 from stepwatch.db.runs import Run
@@ -46,6 +46,7 @@ def run_page(here: Here, key: str) -> Response:
             "previous": previous,
             "following": next(iter(neighbours.after(tx, run, 1)), None),
             "changed": {c.key: c for c in environment_changes(previous, run)} if previous else {},
+            "alerts": alerts.active_in(tx, run),
             "colours": hardware_colours(tx, project.id),
             "warnings": Counter((r.format, text) for r in stored for text in r.warnings + r.notes),
             **_checks(tx, run, url),
