@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from stepwatch.analysis.changes import detect_changes, is_same_change
 from stepwatch.analysis.evidence import has_returned, is_worth_a_message
+from stepwatch.analysis.modes import mode_shift
 from stepwatch.analysis.verdicts import judge_pair, judge_value
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -54,6 +55,24 @@ def test_step_smaller_than_the_gap_between_two_modes():
     [change] = detect_changes(noisy(100 + modes + 6 * (np.arange(120) >= 60)))
     assert abs(change.index - 60) <= 1
     assert change.after - change.before == pytest.approx(6, abs=1)
+
+
+def test_outliers_that_change_sides_are_not_two_modes():
+    values = np.array(noisy([100] * 60, 0.3))
+    values[[5, 17, 29]] += 5
+    values[[43, 50, 57]] -= 5
+    assert mode_shift(values[:40].tolist(), values[40:].tolist()) is None
+
+
+def test_young_step_of_just_over_one_percent_is_found():
+    levels = np.repeat([100, 101.2], [60, 12])
+    assert sum(len(indexes(noisy(levels, 0.42, seed))) for seed in range(10)) >= 9
+
+
+def test_three_runs_of_a_young_series_must_stand_well_clear():
+    history = [100.0, 101.2, 99.1, 100.6, 98.9, 100.3]
+    assert indexes([*history, 103.9, 104.9, 103.1]) == []
+    assert indexes([*history, 107.9, 108.9, 107.1]) == [6]
 
 
 @pytest.mark.parametrize("noise", [0, 0.2, 1])

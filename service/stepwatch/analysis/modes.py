@@ -12,6 +12,8 @@ _MIN_MODE_POINTS = 3
 # In deviations within a mode. Cutting one bell curve in two gives about 2.7.
 _MIN_SEPARATION = 3.8
 _MIN_SHIFT = 1.7
+# In standard errors: how far the lower mode's share of the runs may differ between the sides.
+_MAX_SHARE_GAP = 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,8 @@ def mode_shift(left: Sequence[float], right: Sequence[float]) -> ModeShift | Non
     if len({*left, *right}) < (len(left) + len(right)) / 4:
         return None  # The ticks of a rounded value are not modes.
     modes = [*_split(left), *_split(right)]
+    if _share_gap(len(modes[0]), len(left), len(modes[2]), len(right)) > _MAX_SHARE_GAP:
+        return None  # One level, with outliers above it on one side and below it on the other.
     centres = [sum(mode) / len(mode) for mode in modes]
     errors = [value - centre for mode, centre in zip(modes, centres, strict=True) for value in mode]
     freedom = len(errors) - 4
@@ -48,6 +52,12 @@ def mode_shift(left: Sequence[float], right: Sequence[float]) -> ModeShift | Non
         return None
     score = normal_score(shift * math.sqrt(sum(weights)) / noise, freedom)
     return ModeShift((low, high), (new_low, new_high), shift, noise, score)
+
+
+def _share_gap(part: int, whole: int, other_part: int, other_whole: int) -> float:
+    pooled = (part + other_part) / (whole + other_whole)
+    error = math.sqrt(pooled * (1 - pooled) * (1 / whole + 1 / other_whole))
+    return abs(part / whole - other_part / other_whole) / error
 
 
 def _split(values: Sequence[float]) -> tuple[list[float], list[float]]:

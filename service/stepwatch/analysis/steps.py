@@ -11,6 +11,7 @@ from stepwatch.analysis.modes import mode_shift
 from stepwatch.analysis.robust import median, relative_size
 
 MIN_RUNS = 3
+MIN_SCORE = 4.2
 MIN_ORDER = 0.7
 MAX_STREAK_CHANCE = 1e-5
 _SMALL_SIZE = 0.03
@@ -65,26 +66,22 @@ def is_step(found: Contrast, length: int, age: int) -> bool:
         found.score >= _required_score(found.clarity, size, length, age)
         and found.streak_chance <= MAX_STREAK_CHANCE
         and (found.order >= MIN_ORDER or found.streak_chance <= MAX_STREAK_CHANCE**2)
-        and size >= _required_size(found, age)
+        and size >= _required_size(found)
     )
 
 
 def _required_score(clarity: float, size: float, length: int, age: int) -> float:
     # A machine's wandering makes faint, small steps, and a young one is tried anew every night.
-    faint = 4.2 + (0.9 if size < _SMALL_SIZE else 0.0)
-    if age < REACH:
-        faint += 1.1
-    required = faint + (3.9 - faint) * _share(clarity, 2, 4)
+    doubt = (0.9 if size < _SMALL_SIZE else 0.0) + (1.1 if age < REACH else 0.0)
+    required = MIN_SCORE + doubt * _share(clarity, 4, 2)
     # A short series gives chance fewer places to try.
     return required - 0.8 * _share(length, 40, 20)
 
 
-def _required_size(found: Contrast, age: int) -> float:
+def _required_size(found: Contrast) -> float:
     if not found.noise and min(found.points_before, found.points_after) >= 8:
         return 0.0
-    if found.clarity > 3.3:
-        return 0.0075
-    return 0.013 if age < REACH else 0.009
+    return 0.0075 if found.clarity > 3.3 else 0.009
 
 
 def _share(value: float, none: float, whole: float) -> float:
