@@ -1,90 +1,80 @@
-"""Messages from 500 quiet series over 90 nights, and the delay of a real step, in the real path.
+"""The real alert path: messages from quiet series, steps and drifts, and changes after an import.
 
-Runs go through ingestion into SQLite, evaluation runs every night, and a loopback receiver counts
-the messages. Each seed is a new database.
+`python -m tests.benchmarks.bench_alerts [PART...] [--seed N]`; docs/detection.md has the method.
 """
 
-import sys
-import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+from collections import Counter
 
 import numpy as np
 
-from stepwatch.alerts.evaluation import evaluate_now
-from stepwatch.context import Context
-from stepwatch.db.migrate import open_store
-from stepwatch.ingest.intake import ingest_results
-from stepwatch.native import ResultsIn
-from stepwatch.registry import Registry
-from stepwatch.settings import Settings
-from tests.support.api import FakeClock
-from tests.support.receivers import Webhook
+from stepwatch.analysis.changes import detect_changes
+from tests.benchmarks import detection_noises as noises
+from tests.benchmarks.detection_parts import labelled_sets, run_parts
+from tests.benchmarks.detection_service import import_and_list, number_of, replay
 
-SERIES, NIGHTS = 500, 90
-STEP_NIGHTS = (25, 40, 55, 70, 84)
+STEP_NIGHTS = (20, 32, 45, 58, 71, 84)
+DRIFTS = 20
 
 
-def gaussian(rng):
-    return rng.normal(0, 0.01, (NIGHTS, SERIES))
+def quiet(seed):
+    for suite, trials in (noises.mixed_suite, 3), (noises.plain_suite, 1), (noises.shared_suite, 1):
+        counts = [len(replay(suite(np.random.default_rng(seed + n)))[0]) for n in range(trials)]
+        print(f"Messages from 500 quiet series, {suite.__doc__}: {counts}", flush=True)
 
 
-def mixed(rng):
-    """A fifth each: Gaussian, heavy tails, outliers, two modes, and autocorrelated."""
-    parts = np.split(gaussian(rng), 5, axis=1)
-    shape = parts[0].shape
-    parts[1] = 0.01 * rng.standard_t(3, shape)
-    parts[2] += (rng.random(shape) < 1 / 30) * np.log(rng.uniform(1.1, 3, shape))
-    in_second_mode = rng.random(shape) < rng.uniform(0.15, 0.5, shape[1])
-    parts[3] += in_second_mode * rng.uniform(0.04, 0.1, shape[1])
-    memory = rng.uniform(0.3, 0.7, shape[1])
-    for night in range(1, NIGHTS):
-        parts[4][night] = memory * parts[4][night - 1] + np.sqrt(1 - memory**2) * parts[4][night]
-    return np.hstack(parts)
-
-
-def replay(values):
-    """Return each message with its night, and each night's CPU time for evaluation."""
-    messages, costs = [], []
-    with TemporaryDirectory() as folder, Webhook() as hook:
-        clock, store = FakeClock(), open_store(str(Path(folder, "bench.db")))
-        ctx = Context(Settings(notify=[hook.url]), store, Registry({}), clock)
-        for night, row in enumerate(values.tolist()):
-            clock.advance(days=1)
-            measurements = [{"metric": f"time_{n}", "value": each} for n, each in enumerate(row)]
-            ingest_results(ctx, "bench", ResultsIn(measurements=measurements))
-            started = time.process_time()
-            evaluate_now(ctx, "bench")
-            costs.append(time.process_time() - started)
-            messages += [(night, body) for body in hook.bodies[len(messages) :]]
-        store.close()
-    return messages, costs
-
-
-def delays(rng):
-    """Five series of the 500 each rise by 5%; return the runs until each one's message."""
-    values = 100 * np.exp(gaussian(rng))
+def steps(seed):
+    values = noises.plain_suite(np.random.default_rng(seed))
     for number, night in enumerate(STEP_NIGHTS):
         values[night:, number] *= 1.05
     sent = {}
     for night, body in replay(values)[0]:
         for change in body["alert"]["changes"]:
-            sent.setdefault(change["metric"], night)
-    return [
-        sent[f"time_{number}"] - night + 1 if f"time_{number}" in sent else None
-        for number, night in enumerate(STEP_NIGHTS)
-    ]
+            sent.setdefault(number_of(change), night)
+    delays = [sent[n] - night + 1 if n in sent else None for n, night in enumerate(STEP_NIGHTS)]
+    print(f"Runs until a 5% step in one series of 500 is sent: {delays}")
 
 
-def main(seeds):
-    for noise in (gaussian, mixed):
-        runs = [replay(100 * np.exp(noise(np.random.default_rng(seed)))) for seed in seeds]
-        print(f"Messages from quiet series, {noise.__name__}:", [len(each) for each, _ in runs])
-    print("Slower runs until the message:", [delays(np.random.default_rng(seed)) for seed in seeds])
-    costs = replay(100 * np.exp(np.random.default_rng(0).normal(0, 0.01, (2000, 20))))[1]
+def drift_suite(rng):
+    """Rises of 5% to 20% over 40 to 100 runs, 4 to 20 times the noise, as nights by series."""
+    columns = []
+    for _ in range(DRIFTS):
+        size, start = rng.uniform(0.05, 0.2), rng.integers(30, 61)
+        level = np.interp(range(180), [start, start + rng.integers(40, 101)], [1, 1 + size])
+        columns.append(100 * level * rng.normal(1, size / rng.uniform(4, 20), len(level)))
+    return np.column_stack(columns)
+
+
+def drifts(seed):
+    messages, _ = replay(drift_suite(np.random.default_rng(seed)), is_one_suite=False)
+    sent = Counter(number_of(body["alert"]["changes"][0]) for _, body in messages)
+    tally = Counter(sent[number] for number in range(DRIFTS))
+    print(f"Slow drifts, by the messages that each gave: {dict(sorted(tally.items()))}")
+
+
+def imports(seed):
+    for name, labelled in labelled_sets(seed).items():
+        histories = [each["values"] for each in labelled.values()]
+        detected = {
+            (number, change.index, change.before, change.after)
+            for number, values in enumerate(histories)
+            for change in detect_changes(values)
+        }
+        listed = import_and_list(histories)
+        print(
+            f"Import of {name}: {len(detected)} changes detected, {len(listed)} listed, "
+            f"{len(detected.symmetric_difference(listed))} differ"
+        )
+
+
+def cost(seed):
+    _, costs = replay(np.random.default_rng(seed).normal(100, 1, (2000, 20)))
     ratio = np.median(costs[-200:]) / np.median(costs[200:400])
     print(f"CPU to evaluate a run after 1,900 runs against after 300: {ratio:.2f}x")
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or range(1, 4))
+    run_parts(__doc__, [quiet, steps, drifts, imports, cost])

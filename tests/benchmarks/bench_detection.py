@@ -7,8 +7,6 @@ import os
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-import argparse
-import importlib
 import json
 import shutil
 import subprocess
@@ -19,22 +17,14 @@ from pathlib import Path
 
 import numpy as np
 
+from stepwatch.alerts.scan import CONTEXT_POINTS, MARGIN_POINTS
 from stepwatch.analysis.changes import detect_changes
 from stepwatch.analysis.verdicts import judge_pair
 from tests.benchmarks import detection_scoring as scoring
 from tests.benchmarks import detection_simulations as simulations
+from tests.benchmarks.detection_parts import labelled_sets, run_parts, shared_tool, synthetic_set
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 PEER_PACKAGES = ["ruptures==1.1.10", "apache-otava==0.8.0"]
-
-
-def shared_tool(name):
-    if not (SHARED / "tools" / f"{name}.py").exists():
-        print(f"NOT MEASURED: this part needs ../shared/tools/{name}.py, which is absent.")
-        return None
-    sys.dont_write_bytecode = True
-    sys.path.append(str(SHARED / "tools"))
-    return importlib.import_module(name)
 
 
 def install_peers(folder):
@@ -51,33 +41,28 @@ def install_peers(folder):
 
 
 def predict(detector, python, mode, series):
+    job = {"mode": mode, "series": series, "context": CONTEXT_POINTS, "margin": MARGIN_POINTS}
     if detector == "stepwatch":
-        return scoring.predict(lambda v: [c.index for c in detect_changes(v)], mode, series)
-    command = [python, "-W", "ignore", scoring.__file__, detector, mode]
-    return json.loads(subprocess.check_output(command, input=json.dumps(series), text=True))
+        return scoring.predict(lambda v: [c.index for c in detect_changes(v)], **job)
+    command = [python, "-W", "ignore", scoring.__file__, detector]
+    return json.loads(subprocess.check_output(command, input=json.dumps(job), text=True))
 
 
 def accuracy(seed):
-    scorer = shared_tool("score_detection")
-    generator = scorer and shared_tool("synthetic_series")
-    if not generator:
+    if not (sets := labelled_sets(seed)):
         return
-    real = scorer.read_records(SHARED / "detection" / "accelerator.jsonl")
+    scorer, real = shared_tool("score_detection"), sets["accelerator"]
     cuda = [name for name, each in real.items() if each["family"] == "cuda-jl"][::9]
     sample = {k: v for k, v in real.items() if v["family"] == "reactant-jl" or k in cuda}
-
-    def synthetic(per_family):
-        return {each["id"]: each for each in generator.generate(seed, per_family)}
-
     everyone = ["stepwatch", *scoring.PEERS]
     # Replaying the full sets would take the peers many minutes.
     jobs = [
         ("whole", "accelerator*", real, everyone),
-        ("whole", "synthetic", synthetic(20), everyone),
+        ("whole", "synthetic", sets["synthetic"], everyone),
         ("replay", "accelerator sample*", sample, everyone),
-        ("replay", "synthetic sample", synthetic(3), everyone),
+        ("replay", "synthetic sample", synthetic_set(seed, 3), everyone),
         ("replay", "accelerator*", real, ["stepwatch"]),
-        ("replay", "synthetic", synthetic(20), ["stepwatch"]),
+        ("replay", "synthetic", sets["synthetic"], ["stepwatch"]),
     ]
     print("mode, set, detector: F1; false per 1,000 points (all, quiet); delay; CPU ms per 1,000")
     with tempfile.TemporaryDirectory(prefix="stepwatch-peers-") as folder:
@@ -98,18 +83,14 @@ def accuracy(seed):
     print("* model-labelled")
 
 
-def alerts(seed):
+def evidence(seed):
     rng = np.random.default_rng(seed)
-    if generator := shared_tool("synthetic_series"):
-        for name, suite in simulations.quiet_suites(rng, generator.NOISES):
-            count = len(simulations.messages(suite))
-            print(f"500 quiet series, 90 nights, {name}: {count} messages", flush=True)
     cases = [(steady, 5, 0.05, 0.01) for steady in (20, 30, 60)]
     for steady, changed, size, noise in [*cases, *((20, 4, 0.1, n) for n in (0, 0.01, 0.02))]:
-        share = simulations.share_sent(
+        share = simulations.share_convincing(
             rng, steady=steady, changed=changed, size=size, noise=noise, trials=1000
         )
-        print(f"{steady} runs, then {changed} up {size:.0%}, noise {noise:.0%}: {share:.1%} sent")
+        print(f"{steady} runs, then {changed} up {size:.0%}, noise {noise:.0%}: {share:.1%} pass")
 
 
 def gate(seed):
@@ -141,14 +122,5 @@ def cost(seed):
     print(f"Comparing 200 series with 30 runs of history: {200 * each_ms:.1f} ms")
 
 
-PARTS = {part.__name__: part for part in (accuracy, alerts, gate, cost)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--seed", type=int, default=100)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"no part {', '.join(sorted(unknown))}")
-    for part in arguments.parts or PARTS:
-        PARTS[part](arguments.seed)
+    run_parts(__doc__, [accuracy, evidence, gate, cost])

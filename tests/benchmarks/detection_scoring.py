@@ -1,7 +1,7 @@
 """Run a detector over labelled series, whole or replayed. Also the entry point for the peers.
 
 It needs nothing of stepwatch, so the peers' environment can run it as a script:
-`python detection_scoring.py PEER whole|replay < series.json` prints predictions and CPU time.
+`python detection_scoring.py PEER < job.json` takes the arguments of `predict` and prints JSON.
 """
 
 import json
@@ -9,34 +9,34 @@ import math
 import sys
 import time
 
-WINDOW = 200
-# At the left edge of a sliding window, a change has too little before it to be a new one.
-EDGE = 40
 SAME_ALERT_RUNS = 5
 
 
-def whole(detect, values):
-    return {"changes": detect(values)}
+def replay(detect, values, context, margin):
+    """Raise an alert for each detection with no earlier alert near it, and never withdraw one.
 
-
-def replay(detect, values):
-    """Raise an alert for each detection with no earlier alert near it, and never withdraw one."""
+    As in the service, a new run comes with `context` earlier ones, and once that many exist,
+    nothing new is taken from the oldest `margin`.
+    """
     alerts, raised_at = [], []
-    for length in range(5, len(values) + 1):
-        first = max(0, length - WINDOW)
-        for index in detect(values[first:length]):
+    for newest in range(4, len(values)):
+        first = max(0, newest - context)
+        for index in detect(values[first : newest + 1]):
             is_new = all(abs(first + index - alert) > SAME_ALERT_RUNS for alert in alerts)
-            if is_new and (not first or index >= EDGE):
+            if is_new and (newest < context or index >= margin):
                 alerts.append(first + index)
-                raised_at.append(length - 1)
+                raised_at.append(newest)
     return {"changes": alerts, "raised_at": raised_at}
 
 
-def predict(detect, mode, series):
+def predict(detect, *, mode, series, context, margin):
     """Return the predictions for {id: values}, and the CPU seconds that they took."""
-    run = {"whole": whole, "replay": replay}[mode]
+    run = {
+        "whole": lambda values: {"changes": detect(values)},
+        "replay": lambda values: replay(detect, values, context, margin),
+    }[mode]
     started = time.process_time()
-    predictions = {name: run(detect, values) for name, values in series.items()}
+    predictions = {name: run(values) for name, values in series.items()}
     return predictions, time.process_time() - started
 
 
@@ -68,4 +68,4 @@ def otava():
 PEERS = {"ruptures RBF": ruptures_rbf, "Apache Otava": otava}
 
 if __name__ == "__main__":
-    json.dump(predict(PEERS[sys.argv[1]](), sys.argv[2], json.load(sys.stdin)), sys.stdout)
+    json.dump(predict(PEERS[sys.argv[1]](), **json.load(sys.stdin)), sys.stdout)

@@ -1,49 +1,23 @@
-"""Simulated suites: how often a message or the gate is wrong, and how soon it is right."""
+"""Many trials of one rule: how soon a step is worth a message, and how often the gate is wrong."""
 
 import numpy as np
 
-from stepwatch.analysis.changes import SAME_CHANGE_RUNS, detect_changes
+from stepwatch.analysis.changes import detect_changes
 from stepwatch.analysis.evidence import is_worth_a_message
 from stepwatch.analysis.verdicts import judge_value
 
 
-def messages(suite, first_night=6):
-    """Return the nights on which a suite (series by nights; lower is better) opens an alert."""
-    rows = suite.tolist()
-    began, nights = [], []
-    for night in range(first_night, suite.shape[1] + 1):
-        windows = [row[:night] for row in rows]
-        found = [(n, each) for n, window in enumerate(windows) for each in detect_changes(window)]
-        for number, change in found:
-            is_known = any(abs(change.index - index) <= SAME_CHANGE_RUNS for index in began)
-            if is_known or change.after < change.before:
-                continue
-            near = {n for n, other in found if abs(other.index - change.index) <= SAME_CHANGE_RUNS}
-            if is_worth_a_message(
-                windows[number], change, companions=len(near) - 1, suite_size=len(rows)
-            ):
-                began.append(change.index)
-                nights.append(night)
-    return nights
+def share_convincing(rng, *, steady, changed, size, noise, trials):
+    """How often is a lone series' rise worth a message by its last changed run?"""
 
+    def is_convincing(values):
+        rises = (each for each in detect_changes(values) if each.after > each.before)
+        return any(is_worth_a_message(values, each) for each in rises)
 
-def quiet_suites(rng, noises, series=500, nights=90):
-    """Yield a name and a suite with no change in it, for each kind of noise."""
-    yield "1% Gaussian", 1 + rng.normal(0, 0.01, (series, nights))
-    families = [*noises.values(), noises["gaussian"]]
-    sigmas = np.exp(rng.uniform(np.log(0.002), np.log(0.04), series))
-    for name, sizes in ("1%", [0.01] * series), ("0.2% to 4%", sigmas):
-        mixed = [families[n % len(families)](rng, nights, size) for n, size in enumerate(sizes)]
-        yield f"mixed families, {name}", np.exp(mixed)
-    own, shared = rng.normal(0, 0.01, (series, nights)), rng.normal(0, 0.01, nights)
-    yield "1% Gaussian, half shared", 1 + (own + shared) / np.sqrt(2)
-
-
-def share_sent(rng, *, steady, changed, size, noise, trials):
-    """How often is a lone series' step sent by its last changed run?"""
     level = np.r_[np.ones(steady), np.full(changed, 1 + size)]
-    suites = level * (1 + rng.normal(0, noise, (trials, 1, len(level))))
-    return sum(bool(messages(suite, first_night=steady + 3)) for suite in suites) / trials
+    rows = (level * (1 + rng.normal(0, noise, (trials, len(level))))).tolist()
+    nights = range(steady + 1, len(level) + 1)
+    return sum(any(is_convincing(row[:night]) for night in nights) for row in rows) / trials
 
 
 def gate_rates(rng, *, baseline, trials, series=50):
