@@ -61,7 +61,7 @@ def effort(store, statement, parameters):
     with store.read() as tx:
         if not store.path:
             # Tables this small are rightly read whole; what matters is that an index could serve.
-            tx.exec_driver_sql("SET LOCAL enable_seqscan = off")
+            tx.exec_driver_sql("SET LOCAL enable_seqscan = off; SET LOCAL random_page_cost = 0.1")
             [[[plan]]] = tx.exec_driver_sql(
                 f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", parameters
             )

@@ -237,7 +237,7 @@ def test_token_commands(api, database):
 
 def test_a_mistyped_database_or_an_empty_project_is_refused(tmp_path):
     database = str(tmp_path / "x.db")
-    assert "no database" in str(token_command(database, "list").exception)
+    assert "does not exist" in str(token_command(database, "list").exception)
     assert list(tmp_path.iterdir()) == []
     refused = token_command(database, "create", "ci", "--scope", "admin", "--project", "")
     assert isinstance(refused.exception, StepwatchError)

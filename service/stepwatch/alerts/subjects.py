@@ -84,9 +84,16 @@ def subjects_of(tx: Tx, alert: Alert) -> list[Subject]:
     return sorted(found, key=_prominence)
 
 
-def _prominence(subject: Subject) -> tuple[bool, bool, bool, float, bool]:
+def _prominence(subject: Subject) -> tuple[bool, bool, bool, bool, float]:
     # Times and rates are what people feel. A count can leap tenfold, but is rather their cause.
     is_count = subject.series is not None and subject.series.is_count
     member = subject.member
+    # Against a level that cannot be told from zero, any change is huge.
     is_faint = abs(member.before or 0) <= member.noise
-    return bool(member.resolved_at), member.before is None, is_count, -subject.impact, is_faint
+    return (
+        bool(member.resolved_at),
+        member.before is None,
+        is_count,
+        is_faint,
+        -abs(subject.change or 0),
+    )

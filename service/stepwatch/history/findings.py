@@ -19,6 +19,8 @@ _PER_RUN_NAME = re.compile(
 )
 _MOST_OF_A_KIND = 4
 _MOST_SYMPTOMS = 50
+# An exact size can differ by a few bytes, which explains nothing.
+_SMALLEST_CHANGE = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +121,8 @@ def from_diagnostics(
     found = []
     for first, *others in grouped.values():
         if any(_echoes(first, symptom) for symptom in symptoms):
+            continue
+        if first.change is not None and abs(first.change) < _SMALLEST_CHANGE:
             continue
         more = f"; {counted(len(others), 'other series', 'other series')} of it moved too"
         text = f"{describe_move(first)}{more if others else ''}."

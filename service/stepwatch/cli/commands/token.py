@@ -11,7 +11,6 @@ import typer
 
 from stepwatch.cli.options import DbOption
 from stepwatch.cli.output import JsonFlag, print_items, say, warn
-from stepwatch.errors import StepwatchError
 from stepwatch.times import format_time, utc_now
 
 if TYPE_CHECKING:
@@ -81,14 +80,17 @@ def revoke(name: NameArgument, db: DbOption = None) -> None:
 
 @contextmanager
 def _store(db: str | None, *, may_create: bool = False) -> Iterator[Store]:
-    from stepwatch.db.migrate import migrate
+    from stepwatch.db.migrate import existing_store, migrate
     from stepwatch.db.store import Store
     from stepwatch.settings import Settings
 
-    with closing(Store(Settings.load(db=db).db)) as store:
+    location = Settings.load(db=db).db
+    if not may_create:
+        with existing_store(location, is_current=True) as store:
+            yield store
+        return
+    with closing(Store(location)) as store:
         if store.path and not store.path.exists():
-            if not may_create:
-                raise StepwatchError(f"There is no database {store}. Name the server's with --db.")
             warn(f"Making the new database {store}. If the server has another, name it with --db.")
         migrate(store)
         yield store
