@@ -83,6 +83,23 @@ def accuracy(seed):
     print("* model-labelled")
 
 
+def seeds(seed):
+    """One seed's F1 is uncertain by more than its distance from the target."""
+    for other in range(seed + 1, seed + 4):
+        if not (labelled := labelled_sets(other).get("synthetic")):
+            return
+        series = {key: each["values"] for key, each in labelled.items()}
+        predictions, _ = predict("stepwatch", None, "replay", series)
+        rows = shared_tool("score_detection").score(labelled, predictions)["pooled"]
+        row, thousands = rows["overall"], sum(map(len, series.values())) / 1000
+        print(
+            f"Synthetic replay, seed {other}: F1 {row['f1']:.3f}, {row['false_alarms']} false "
+            f"({row['false_alarms'] / thousands:.2f} per 1,000 points), of which "
+            f"{rows['flat-zeros']['false_alarms']} are a count's first blip from zero",
+            flush=True,
+        )
+
+
 def evidence(seed):
     rng = np.random.default_rng(seed)
     cases = [(steady, 5, 0.05, 0.01) for steady in (20, 30, 60)]
@@ -123,4 +140,4 @@ def cost(seed):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [accuracy, evidence, gate, cost])
+    run_parts(__doc__, [accuracy, seeds, evidence, gate, cost])
