@@ -31,12 +31,12 @@ TITAN_BANNER = "".join(
 TITAN_END = f"{_TITAN}Training completed\n"
 
 
-def megatron_line(step, time_ms, last=1000, loss="4.441610E+00", norm="3.184", skipped=0, nans=0):
+def megatron_line(step, time_ms, last=1000, loss="3.210750E+00", norm="1.625", skipped=0, nans=0):
     return (
         f" [2026-05-12 22:37:20] iteration {step:8}/{last:8} | consumed samples: {step * 64:12} | "
         f"elapsed time per iteration (ms): {time_ms:.1f} | "
         f"throughput per GPU (TFLOP/s/GPU): {400_000 / time_ms:.1f} | "
-        "learning rate: 5.999984E-04 | global batch size:    64 | "
+        "learning rate: 2.500000E-04 | global batch size:    64 | "
         + (f"lm loss: {loss} | " if loss else "")
         + f"loss scale: 1.0 | grad norm: {norm} | number of skipped iterations: {skipped:3} | "
         f"number of nan iterations: {nans:3} |\n"
@@ -47,12 +47,12 @@ def megatron_steps(times, first=1, **fields):
     return "".join(megatron_line(step, time, **fields) for step, time in enumerate(times, first))
 
 
-def titan_line(step, tps, loss=" 7.98490", norm=" 0.1814", memory=19.87, colour=False):
+def titan_line(step, tps, loss=" 6.54320", norm=" 0.3125", memory=19.25, colour=False):
     fields = (
         ("31", f"step: {step:2}"),
         ("32", f"loss: {loss}"),
         ("38;2;180;60;0", f"grad_norm: {norm}"),
-        ("38;2;54;234;195", f"memory: {memory:5.2f}GiB(25.09%)"),
+        ("38;2;54;234;195", f"memory: {memory:5.2f}GiB(24.31%)"),
         ("34", f"tps: {tps:,}"),
         ("36", f"tflops: {tps / 20:,.2f}"),
         ("35", f"mfu: {tps / 200:.2f}%"),

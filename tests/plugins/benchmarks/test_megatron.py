@@ -38,7 +38,7 @@ def test_whole_job(prefix):
         "tokens_per_second_per_gpu": 128 * 2048 / 16,
         "tflops_per_gpu": 800,
         "peak_memory": 300.5 * 2**20,
-        "final_loss": 4.44161,
+        "final_loss": 3.21075,
     }
     assert all(m.params == JOB for m in report.measurements)
     assert report.measurements[0].stddev == pytest.approx(statistics.pstdev(TIMES[2:]))
@@ -110,7 +110,7 @@ def test_completed(log, status):
 def test_loss_finite(last, status):
     report = parsed(STEPS + megatron_line(6, 500, **last))
     assert statuses(report)["loss_finite"] == status
-    assert report.value("final_loss") == 4.44161
+    assert report.value("final_loss") == 3.21075
 
 
 def test_an_earlier_infinite_gradient_norm_passes():
@@ -123,7 +123,7 @@ def test_a_cut_number_is_never_a_value():
     for end in range(0, len(last), 2):
         report = parsed(megatron_line(1, 500) + last[:end])
         assert report.value("step_time") in (500, 123.4)
-        assert report.value("final_loss", global_batch_size=64) in (4.44161, 25)
+        assert report.value("final_loss", global_batch_size=64) in (3.21075, 25)
 
 
 def test_logs_of_the_first_and_last_node_are_joined():

@@ -39,8 +39,8 @@ def test_whole_job(colour):
         "tokens_per_second_per_gpu": 25_000,
         "tflops_per_gpu": 1250,
         "mfu": 125,
-        "peak_memory": 19.87 * 2**30,
-        "final_loss": 7.9849,
+        "peak_memory": 19.25 * 2**30,
+        "final_loss": 6.5432,
     }
     assert all(m.params == JOB for m in report.measurements)
     assert statuses(report) == {"completed": "pass", "loss_finite": "pass"}
@@ -90,7 +90,7 @@ def test_completed(log, status):
 @pytest.mark.parametrize("field", [{"loss": "nan"}, {"loss": "-inf"}, {"norm": "    inf"}])
 def test_loss_finite(field):
     report = parsed(STEPS + titan_line(6, 100, **field))
-    assert (report.checks[1].status, report.value("final_loss")) == ("fail", 7.9849)
+    assert (report.checks[1].status, report.value("final_loss")) == ("fail", 6.5432)
     assert "at step 6" in report.checks[1].detail
 
 
