@@ -16,17 +16,13 @@ from stepwatch.sdk import (
     Report,
     UnreadableFile,
     Upload,
+    as_object,
     finite_number,
     infer_direction,
     snake_case,
 )
-from stepwatch_plugins.benchmarks.result_files import (
-    as_object,
-    combine,
-    json_at,
-    json_documents,
-    read_each,
-)
+from stepwatch_plugins.benchmarks.json_output import json_at, json_documents
+from stepwatch_plugins.benchmarks.result_files import combine, read_each
 
 METRICS = {
     metric.name: metric

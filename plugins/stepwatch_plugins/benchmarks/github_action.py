@@ -19,19 +19,15 @@ from stepwatch.sdk import (
     Report,
     UnreadableFile,
     Upload,
+    as_object,
     conversion_factor,
     finite_number,
     infer_direction,
     shorten,
     split_number,
 )
-from stepwatch_plugins.benchmarks.result_files import (
-    as_object,
-    combine,
-    json_at,
-    json_documents,
-    read_each,
-)
+from stepwatch_plugins.benchmarks.json_output import json_at, json_documents
+from stepwatch_plugins.benchmarks.result_files import combine, read_each
 
 VALUE = Metric(
     "value",

@@ -18,6 +18,7 @@ from stepwatch.sdk import (
     Report,
     UnreadableFile,
     Upload,
+    as_object,
     conversion_factor,
     counted,
     finite_number,
@@ -27,15 +28,9 @@ from stepwatch.sdk import (
     snake_case,
     spread,
 )
-from stepwatch_plugins.benchmarks.result_files import (
-    accelerator_in,
-    as_object,
-    combine,
-    facts_of,
-    json_at,
-    json_documents,
-    read_each,
-)
+from stepwatch_plugins.benchmarks.json_output import json_at, json_documents
+from stepwatch_plugins.benchmarks.labels import accelerator_in, facts_of
+from stepwatch_plugins.benchmarks.result_files import combine, read_each
 
 Entry = dict[str, Any]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from stepwatch.sdk import Finding, Report
+from stepwatch.sdk import Finding, Report, list_some
 
 MAX_HOSTS = 16
 _MAX_VALUES = 10_000
@@ -76,14 +76,15 @@ class GpuFacts:
         facts = {name: values for name, values in stand_ins.items() if values} | facts
         if "accelerator" in facts:
             facts["accelerator"] = facts["accelerator"][:1]
-        return {name: _listed(sorted(values)) for name, values in facts.items()}
+        return {name: list_some(sorted(values), MAX_HOSTS) for name, values in facts.items()}
 
     def warnings(self) -> list[str]:
         names = list(self._values.get("accelerator", ()))
         if len(names) < 2:
             return []
         return [
-            f"The log names several accelerators ({_listed(names)}), and the first is taken. "
+            f"The log names several accelerators ({list_some(names, MAX_HOSTS)}), "
+            "and the first is taken. "
             "Give the run's hardware to choose its class."
         ]
 
@@ -96,11 +97,6 @@ def _hosts(text: str) -> Iterator[str]:
     for line in _NETWORK_LINE.finditer(text):
         if host := _HOST.search(text, max(0, line.start() - 100), line.start()):
             yield host[1]
-
-
-def _listed(values: list[str]) -> str:
-    more = f" and {len(values) - MAX_HOSTS} more" if len(values) > MAX_HOSTS else ""
-    return ", ".join(values[:MAX_HOSTS]) + more
 
 
 def network_findings(before: Report, after: Report) -> list[Finding]:

@@ -1,9 +1,9 @@
 """Finding the few lines that matter in a log of any size."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from stepwatch.sdk import InputFile, strip_ansi
+from stepwatch.sdk import InputFile, plain_spaces, strip_ansi, strip_launcher_prefix
 
 
 def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]], common: str = "") -> bool:
@@ -11,7 +11,7 @@ def has_line(file: InputFile, signs: Mapping[str, re.Pattern[str]], common: str 
 
     `common` is a piece that all keys share, to search for in their place.
     """
-    head = with_plain_spaces(file.head())
+    head = plain_spaces(file.head())
     if any(pattern.search(head) for pattern in signs.values()):
         return True
     return file.contains(*([common] if common else signs)) and any(
@@ -41,11 +41,24 @@ def marked_bytes(block: bytes, markers: Iterable[str]) -> dict[int, bytes]:
     return lines
 
 
-def with_plain_spaces(text: str) -> str:
-    """Undo what a web page does to a log that is copied from it."""
-    return text.replace("\N{NO-BREAK SPACE}", " ")
-
-
 def as_text(data: bytes) -> str:
     """Decode lines of a byte block, and drop their colour codes."""
     return strip_ansi(data.decode("utf-8", "replace"))
+
+
+def lines_near(
+    file: InputFile, markers: Sequence[str], is_reading: Callable[[], bool]
+) -> Iterator[tuple[int, str, bool]]:
+    """Yield line number, text and whether the line has its end, skipping most other output.
+
+    Lines come from the stretches of a log that hold a marker, and for as long as `is_reading`.
+    """
+    first = 1
+    for block in file.blocks():
+        if is_reading() or any(marker in block for marker in markers):
+            *whole, rest = block.split("\n")
+            for number, line in enumerate(whole, first):
+                yield number, strip_launcher_prefix(line), True
+            if rest:
+                yield first + len(whole), strip_launcher_prefix(rest), False
+        first += block.count("\n")

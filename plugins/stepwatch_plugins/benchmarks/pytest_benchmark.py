@@ -11,16 +11,12 @@ from stepwatch.sdk import (
     Report,
     UnreadableFile,
     Upload,
+    as_object,
     finite_number,
 )
-from stepwatch_plugins.benchmarks.result_files import (
-    accelerator_in,
-    as_object,
-    combine,
-    facts_of,
-    json_documents,
-    read_each,
-)
+from stepwatch_plugins.benchmarks.json_output import json_documents
+from stepwatch_plugins.benchmarks.labels import accelerator_in, facts_of
+from stepwatch_plugins.benchmarks.result_files import combine, read_each
 
 METRICS = {
     "mean": Metric("mean_time", "s", "lower", "Mean time per call, with the rounds' deviation."),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from stepwatch.sdk import Check, Finding, Report, counted, params_key, shorten
+from stepwatch.sdk import Check, Finding, Report, counted, list_some, params_key, shorten
 
 MAX_FINDING_CHARS = 220
 MAX_NAMED = 3
@@ -20,9 +20,7 @@ def short_name(name: str, limit: int = 70) -> str:
 
 
 def some_names(names: Sequence[str], shown: int = MAX_NAMED) -> str:
-    """Write `a, b, c and 4 more`."""
-    listed = ", ".join(short_name(name, 50) for name in names[:shown])
-    return f"{listed} and {len(names) - shown:,} more" if len(names) > shown else listed
+    return list_some([short_name(name, 50) for name in names[:shown]], shown, len(names))
 
 
 def has_grown(before: float, after: float) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from stepwatch.sdk import Finding, format_change, format_value
+from stepwatch.sdk import Finding, counted, format_change, format_value
 
 MAX_FINDINGS = 6
 MIN_SIZE_CHANGE = 0.1
@@ -43,3 +43,8 @@ def some(items: Sequence[str], total: int | None = None, shown: int = 3) -> str:
 
 def strongest(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda found: -found.strength)[:MAX_FINDINGS]
+
+
+def others(count: int, noun: str) -> str:
+    """Write the sentence that follows the first of `count` like changes."""
+    return f" Also {counted(count - 1, f'more {noun}')}." if count > 1 else ""

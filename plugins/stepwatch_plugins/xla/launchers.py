@@ -1,4 +1,4 @@
-"""Console logs: their spaces, and the processes whose lines a launcher mixed into them."""
+"""The processes whose lines a launcher mixed into one console log."""
 
 import re
 
@@ -7,11 +7,6 @@ from stepwatch.sdk import strip_launcher_prefix
 _NOT_IDENTITY = re.compile(
     r"\d{4}-\d\d-\d\dT\S+ |\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}|<std(?:out|err)>|\s"
 )
-
-
-def plain_spaces(text: str) -> str:
-    """Undo the no-break spaces of a log that was pasted from a web page or a chat."""
-    return text.replace("\xa0", " ")
 
 
 def split_process(line: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 from stepwatch.errors import StepwatchError
 from stepwatch.importing.plan import Given, OldRun, OldUpload, Plan
 from stepwatch.importing.tool_output import is_fit, is_usable, outputs_of
-from stepwatch.sdk import InputFile, shorten
+from stepwatch.sdk import InputFile, as_object, shorten
 from stepwatch.times import parse_time
 
 _OPENING = re.compile(r"BENCHMARK_DATA\W{0,3}=\s*(?=\{)|\A\s*(?=\{)")
@@ -34,7 +34,7 @@ def plan_data_js(plan: Plan, file: InputFile, given: Given) -> None:
             continue
         name = given.facts.get("suite", suite)
         first = len(plan.uploads)
-        for number, entry in enumerate(map(_object, entries), 1):
+        for number, entry in enumerate(map(as_object, entries), 1):
             source = f"{file.name}, entry {number} of {suite!r}"
             try:
                 plan.uploads += _uploads(plan, source, _run(name, entry, given), entry, given)
@@ -42,7 +42,7 @@ def plan_data_js(plan: Plan, file: InputFile, given: Given) -> None:
                 plan.problems.append(f"{source}: {error}")
         if uploads := plan.uploads[first:]:
             plan.notes.append(_how_to_continue(name, uploads))
-        if any(_object(entry).get("tool") == "pytest" for entry in entries):
+        if any(as_object(entry).get("tool") == "pytest" for entry in entries):
             plan.notes.append(
                 f"Of the tests of {name!r}, {file.name} has the mean time only. Their median and "
                 "minimum begin with the first push."
@@ -57,10 +57,6 @@ def _how_to_continue(suite: str, uploads: list[OldUpload]) -> str:
     return f"To continue these series, push with {shlex.join(flags)}"
 
 
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _suites(file: InputFile) -> dict[str, Any]:
     text = file.text()
     opening = _OPENING.search(text)
@@ -70,7 +66,7 @@ def _suites(file: InputFile) -> dict[str, Any]:
         raise StepwatchError(
             f"{file.name} is not valid JSON ({error}). If it was cut off, get the whole file."
         ) from None
-    suites = _object(_object(document).get("entries"))
+    suites = as_object(as_object(document).get("entries"))
     if not any(suites.values()):
         raise StepwatchError(
             f'{file.name} holds no history such as window.BENCHMARK_DATA = {{"entries": ...}}. '
@@ -80,7 +76,7 @@ def _suites(file: InputFile) -> dict[str, Any]:
 
 
 def _run(suite: str, entry: dict[str, Any], given: Given) -> OldRun:
-    commit = _object(entry.get("commit"))
+    commit = as_object(entry.get("commit"))
 
     def moment(value: object, what: str) -> datetime | None:
         return given.dates.checked(parse_time(str(value), what), str(value)) if value else None
@@ -98,7 +94,7 @@ def _uploads(
 ) -> Iterator[OldUpload]:
     tool, listed = str(entry.get("tool")), entry.get("benches")
     benches = []
-    for bench in map(_object, listed if isinstance(listed, list) else []):
+    for bench in map(as_object, listed if isinstance(listed, list) else []):
         if is_fit(tool, bench):
             continue
         if is_usable(tool, bench):

@@ -8,7 +8,7 @@ import numpy as np
 from stepwatch.log_rules.rule import Rule
 from stepwatch.log_rules.scan import Repeat, Scan, Series
 from stepwatch.log_rules.steps import Steps, Summary, combine
-from stepwatch.sdk import Check, Report, UnreadableFile, Upload, counted
+from stepwatch.sdk import Check, Report, UnreadableFile, Upload, counted, list_some
 
 MAX_CHARTS = 200
 MAX_CURVES = 8
@@ -122,6 +122,5 @@ def _completed(repeats: Sequence[Repeat], pattern: str) -> Check:
     unfinished = [_name_of(repeat) for repeat in repeats if not repeat.is_completed]
     if not unfinished:
         return Check("completed", "pass")
-    more = f" and {len(unfinished) - 3} more" if len(unfinished) > 3 else ""
-    where = ", ".join(unfinished[:3]) + more
+    where = list_some(unfinished, 3)
     return Check("completed", "fail", detail=f"No line matches '{pattern}' in {where}.")

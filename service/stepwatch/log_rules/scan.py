@@ -16,6 +16,7 @@ from stepwatch.sdk import (
     conversion_factor,
     counted,
     params_key,
+    plain_spaces,
     shorten,
     strip_launcher_prefix,
 )
@@ -150,7 +151,7 @@ class Scan:
         if len(line) > MAX_LINE_CHARS:
             self._leave_out(f"for having more than {MAX_LINE_CHARS:,} characters")
             return
-        forms = _forms_of(line.replace("\xa0", " ").replace("\u202f", " "))
+        forms = _forms_of(plain_spaces(line).replace("\u202f", " "))
         self._read_facts(forms)
         for metric in self.rule.metric:
             if (match := _search(metric.pattern, forms)) and match["value"] is not None:

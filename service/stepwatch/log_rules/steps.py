@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stepwatch.log_rules.rule import Combine
 from stepwatch.log_rules.scan import Readings
+from stepwatch.sdk import thinned_indexes
 
 MAX_POINTS = 600
 
@@ -73,7 +74,7 @@ class Steps:
 
     def curve(self) -> dict[str, Any]:
         """Return at most MAX_POINTS points, with each stretch's extremes, and the span to shade."""
-        shown = _extremes(self.values)
+        shown = thinned_indexes(self.values, MAX_POINTS)
         span = None
         if self.dropped:
             half_step = abs(self.first_kept - self.dropped[-1]) / 2
@@ -84,17 +85,3 @@ class Steps:
             "readings": len(self.values),
             "warmup": span,
         }
-
-
-def _extremes(values: Numbers) -> list[int]:
-    if len(values) <= MAX_POINTS:
-        return list(range(len(values)))
-    shown = {0, len(values) - 1}
-    start = 0
-    for stretch in np.array_split(values, MAX_POINTS // 2 - 1):
-        if np.isnan(stretch).all():
-            shown.add(start)
-        else:
-            shown |= {start + int(np.nanargmin(stretch)), start + int(np.nanargmax(stretch))}
-        start += len(stretch)
-    return sorted(shown)

@@ -15,9 +15,8 @@ from stepwatch.sdk import (
     describe_params,
     format_value,
     params_key,
+    warmup_band,
 )
-
-_GREY = "#8a8f98"
 
 
 def view(report: Report, selection: Selection) -> list[Block]:
@@ -79,15 +78,9 @@ def _figure(chart: dict[str, Any]) -> Figure:
         "showlegend": len(curves) > 1 or bool(spans),
         "xaxis": {"title": {"text": chart["x"]}, "zeroline": False},
         "yaxis": {"title": {"text": chart["metric"] + unit}},
-        "shapes": [_shade(*span) | {"showlegend": span == spans[0]} for span in spans],
+        "shapes": [warmup_band(*span) | {"showlegend": span == spans[0]} for span in spans],
     }
     return Figure(traces, layout, _title(chart))
-
-
-def _shade(start: float, end: float) -> dict[str, Any]:
-    place = {"xref": "x", "x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1}
-    look = {"fillcolor": _GREY, "opacity": 0.2, "line": {"width": 0}, "layer": "below"}
-    return {"type": "rect", "name": "warm-up, dropped", **place, **look}
 
 
 def _title(chart: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from stepwatch.analysis.ratios import REASONS
 from stepwatch.analysis.study_text import MISSING, format_measured, format_ratio
 from stepwatch.report.document import Block, Heading, Link, Paragraph, Table
 from stepwatch.report.source import Source, series_label
-from stepwatch.sdk import counted
+from stepwatch.sdk import counted, list_some
 
 Item = Mapping[str, Any]
 
@@ -92,5 +92,4 @@ def _side(
 
 
 def _listed(values: Sequence[str | None]) -> str:
-    shown = ", ".join("not recorded" if each is None else each for each in values[:4]) or MISSING
-    return f"{shown} and {len(values) - 4} more" if values[4:] else shown
+    return list_some(["not recorded" if each is None else each for each in values], 4) or MISSING

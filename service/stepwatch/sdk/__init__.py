@@ -19,6 +19,7 @@ from stepwatch.sdk.blocks import (
     Tree,
     choose,
 )
+from stepwatch.sdk.curves import GUIDE_COLOUR, thinned_indexes, warmup_band
 from stepwatch.sdk.errors import UnreadableFile
 from stepwatch.sdk.files import InputFile
 from stepwatch.sdk.grid import Grid, GridRow, find_grids, read_grids
@@ -41,6 +42,7 @@ from stepwatch.sdk.grid_headers import (
     read_heading,
     snake_case,
 )
+from stepwatch.sdk.json_values import as_object
 from stepwatch.sdk.params import (
     Params,
     ParamValue,
@@ -63,7 +65,7 @@ from stepwatch.sdk.summaries import (
     spread,
     summarise_steps,
 )
-from stepwatch.sdk.text import shorten, storable, strip_ansi, strip_launcher_prefix
+from stepwatch.sdk.text import plain_spaces, shorten, storable, strip_ansi, strip_launcher_prefix
 from stepwatch.sdk.units import (
     Better,
     conversion_factor,
@@ -77,11 +79,13 @@ from stepwatch.sdk.units import (
     readable_unit,
     tidy_unit,
 )
+from stepwatch.sdk.wording import list_some
 
 __all__ = [
     "COMMIT_COLUMNS",
     "DATE_COLUMNS",
     "DEFAULT_WARMUP",
+    "GUIDE_COLOUR",
     "PALETTE",
     "Attachments",
     "Better",
@@ -122,6 +126,7 @@ __all__ = [
     "Tree",
     "UnreadableFile",
     "Upload",
+    "as_object",
     "canonical_params",
     "canonical_value",
     "choose",
@@ -140,6 +145,7 @@ __all__ = [
     "is_missing",
     "is_no_result",
     "is_time_unit",
+    "list_some",
     "mean",
     "median",
     "merge_checks",
@@ -148,6 +154,7 @@ __all__ = [
     "param_text",
     "params_key",
     "plain_number",
+    "plain_spaces",
     "read_grids",
     "read_heading",
     "readable_unit",
@@ -159,5 +166,7 @@ __all__ = [
     "strip_ansi",
     "strip_launcher_prefix",
     "summarise_steps",
+    "thinned_indexes",
     "tidy_unit",
+    "warmup_band",
 ]

@@ -16,7 +16,7 @@ _EXACT_INTEGERS = 2**53
 
 
 def canonical_value(value: object) -> ParamValue:
-    """Make 8, 8.0 and "8" one value. Text that would not print back the same stays text."""
+    """Make 8, 8.0 and "8" one value. Text such as "007" is kept: a number would alter it."""
     if isinstance(value, bool):
         return value
     if isinstance(value, int):

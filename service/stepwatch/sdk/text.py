@@ -105,3 +105,8 @@ def storable(text: str) -> str:
 def shorten(text: str, limit: int) -> str:
     """Cut text to `limit` characters, with an ellipsis where it was cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def plain_spaces(text: str) -> str:
+    """Undo the no-break spaces of a log that was copied from a web page or a chat."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")

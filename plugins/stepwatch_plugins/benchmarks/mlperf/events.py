@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from stepwatch.sdk import InputFile, finite_number
-from stepwatch_plugins.benchmarks.result_files import as_object, json_at
+from stepwatch.sdk import InputFile, as_object, finite_number
+from stepwatch_plugins.benchmarks.json_output import json_at
 
 MARKER = ":::MLLOG {"
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stepwatch.sdk import Check, InputFile, Metric, Params, Report, Role, finite_number
-from stepwatch_plugins.benchmarks.result_files import facts_of, lines_near
+from stepwatch_plugins.benchmarks.labels import facts_of
+from stepwatch_plugins.benchmarks.log_search import lines_near
 
 BANNER = "MLPerf Results Summary"
 _SETTINGS_HEADING = "Test Parameters Used"

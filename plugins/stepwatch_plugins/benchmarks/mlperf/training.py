@@ -11,14 +11,15 @@ from stepwatch.sdk import (
     Metric,
     Params,
     Report,
+    as_object,
     canonical_params,
     finite_number,
     format_value,
     median,
     spread,
 )
+from stepwatch_plugins.benchmarks.labels import facts_of
 from stepwatch_plugins.benchmarks.mlperf.events import Event
-from stepwatch_plugins.benchmarks.result_files import as_object, facts_of
 
 TIME_TO_TRAIN = Metric(
     "time_to_train",

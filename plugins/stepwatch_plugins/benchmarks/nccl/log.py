@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stepwatch.sdk import InputFile, finite_number, strip_launcher_prefix
+from stepwatch.sdk import InputFile, finite_number, plain_spaces, strip_launcher_prefix
 from stepwatch_plugins.benchmarks.gpu_facts import GpuFacts
 from stepwatch_plugins.benchmarks.job_errors import TAIL_CHARS, quoted_error
-from stepwatch_plugins.benchmarks.log_search import with_plain_spaces
 from stepwatch_plugins.benchmarks.nccl.collectives import collective_in_command
 from stepwatch_plugins.benchmarks.nccl.rows import (
     PLACEMENTS,
@@ -82,7 +81,7 @@ class _Reader:
         return [run for run in self.runs if _has_begun(run)] or self.runs
 
     def _lines(self) -> Iterator[str]:
-        for block in map(with_plain_spaces, self.file.blocks()):
+        for block in map(plain_spaces, self.file.blocks()):
             self.facts.read(block)
             self.tail = self.tail[-TAIL_CHARS:] + block
             for line in block.removesuffix("\n").split("\n"):

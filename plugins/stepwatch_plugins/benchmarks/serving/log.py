@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from stepwatch.sdk import InputFile, UnreadableFile, finite_number
-from stepwatch_plugins.benchmarks.result_files import json_at, lines_near
+from stepwatch_plugins.benchmarks.json_output import json_at
+from stepwatch_plugins.benchmarks.log_search import lines_near
 from stepwatch_plugins.benchmarks.serving.metrics import Run
 from stepwatch_plugins.benchmarks.serving.records import runs_in
 from stepwatch_plugins.benchmarks.serving.settings import latency_name, params_of

@@ -21,12 +21,8 @@ from stepwatch.sdk import (
     merge_repeats,
     params_key,
 )
-from stepwatch_plugins.benchmarks.result_files import (
-    accelerator_in,
-    facts_of,
-    merge_facts,
-    read_each,
-)
+from stepwatch_plugins.benchmarks.labels import accelerator_in, facts_of
+from stepwatch_plugins.benchmarks.result_files import merge_facts, read_each
 from stepwatch_plugins.benchmarks.serving.log import BANNER, RECORD_KEY, Found, find_runs
 from stepwatch_plugins.benchmarks.serving.metrics import (
     BENCHMARK,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stepwatch.sdk import finite_number
-from stepwatch_plugins.benchmarks.result_files import as_object, facts_of
+from stepwatch.sdk import as_object, finite_number
+from stepwatch_plugins.benchmarks.labels import facts_of
 from stepwatch_plugins.benchmarks.serving.metrics import Run
 from stepwatch_plugins.benchmarks.serving.settings import latency_name, params_of
 

@@ -13,7 +13,7 @@ from stepwatch.sdk import (
     finite_number,
     shorten,
 )
-from stepwatch_plugins.benchmarks.result_files import is_secret
+from stepwatch_plugins.benchmarks.labels import is_secret
 
 _NEVER_PARAMS = DATE_COLUMNS | COMMIT_COLUMNS | {"run_number", "backend", "endpoint_type"}
 _RAMP_UP = ("ramp_up_strategy", "ramp_up_start_rps", "ramp_up_end_rps")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stepwatch.sdk import thinned_indexes
 from stepwatch_plugins.benchmarks.steps.pace import SLOW_FACTOR, Pace
 
 MAX_POINTS = 1200
@@ -17,19 +18,7 @@ class Curve:
     values: NDArray[np.float64]
 
     def thinned(self, limit: int = MAX_POINTS) -> "Curve":
-        """Keep both ends, and the lowest and highest value of each stretch between them."""
-        count = len(self.values)
-        if count <= limit:
-            return Curve(self.steps.copy(), self.values.copy())
-        width = -(-count // (limit // 2 - 1))
-        whole = count // width * width
-        kept = [np.array([0, count - 1])]
-        for start, stretches in ((0, self.values[:whole]), (whole, self.values[whole:])):
-            if len(stretches):
-                rows = stretches.reshape(-1, min(width, len(stretches)))
-                offsets = start + np.arange(len(rows)) * width
-                kept += [offsets + rows.argmin(axis=1), offsets + rows.argmax(axis=1)]
-        indexes = np.array(sorted(set(np.concatenate(kept).tolist())))
+        indexes = np.array(thinned_indexes(self.values, limit), np.intp)
         return Curve(self.steps[indexes], self.values[indexes])
 
     def finite(self) -> "Curve":

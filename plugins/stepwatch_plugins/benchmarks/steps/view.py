@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stepwatch.sdk import (
+    GUIDE_COLOUR,
     PALETTE,
     Block,
     Facts,
@@ -17,12 +18,12 @@ from stepwatch.sdk import (
     describe_params,
     format_value,
     readable_unit,
+    warmup_band,
 )
 from stepwatch_plugins.benchmarks.steps.run import Run
 
 MAX_DRAWN_RUNS = 30
 _MAX_MARKED_POINTS = 120
-_GREY = "#8a8f98"
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _figure(chart: _Chart, run: dict[str, Any]) -> Figure:
         level = chart.median * factor
         span = {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
         shapes.append(
-            {"type": "line", **span, "line": {"color": _GREY, "dash": "dash", "width": 1}}
+            {"type": "line", **span, "line": {"color": GUIDE_COLOUR, "dash": "dash", "width": 1}}
         )
     margin = max(0.5, (run["latest_step"] - run["first_step"]) / 50)
     steps = [run["first_step"] - margin, run["latest_step"] + margin]
@@ -179,15 +180,4 @@ def _warm_up_band(chart: _Chart, run: dict[str, Any]) -> dict[str, Any]:
     """Shade from the first step to midway between the last dropped step and the first kept one."""
     kept = run["first_kept_step"]
     last = max((step for step in chart.steps if step < kept), default=run["first_step"])
-    return {
-        "type": "rect",
-        "yref": "paper",
-        "x0": run["first_step"],
-        "x1": (last + kept) / 2,
-        "y0": 0,
-        "y1": 1,
-        "fillcolor": _GREY,
-        "opacity": 0.25,
-        "layer": "below",
-        "line": {"color": _GREY, "width": 1},
-    }
+    return warmup_band(run["first_step"], (last + kept) / 2)

@@ -13,6 +13,7 @@ from stepwatch.sdk import (
     Text,
     choose,
     counted,
+    warmup_band,
 )
 
 _USES = {
@@ -67,9 +68,7 @@ def _figure(curves: list[dict[str, Any]]) -> Figure:
         shapes.append({"type": "line", **span, **level, "line": {"color": colour, "dash": "dash"}})
     if first["first_kept"] != first["steps"][0]:
         end = (first["last_dropped"] + first["first_kept"]) / 2
-        span = {"x0": first["steps"][0], "x1": end, "y0": 0, "y1": 1}
-        shade = {"fillcolor": "rgba(128,128,128,0.18)", "line": {"width": 0}, "layer": "below"}
-        shapes.append({"type": "rect", "yref": "paper", **span, **shade})
+        shapes.append(warmup_band(first["steps"][0], end))
     axis = first["metric"] + (f" ({first['unit']})" if first["unit"] else "")
     layout = {
         "xaxis": {"title": {"text": "step"}},

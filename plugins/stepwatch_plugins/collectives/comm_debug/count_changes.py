@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from stepwatch.sdk import Finding, counted
+from stepwatch.sdk import Finding, counted, list_some
 from stepwatch_plugins.collectives.comm_debug.dump import (
     PASSES,
     ROOT,
@@ -205,6 +205,4 @@ def _sentence(change: Change) -> str:
 
 
 def _listed(items: Iterable[str]) -> str:
-    texts = list(items)
-    more = f" and {len(texts) - MAX_PARTS:,} more" if len(texts) > MAX_PARTS else ""
-    return ", ".join(texts[:MAX_PARTS]) + more
+    return list_some(list(items), MAX_PARTS)

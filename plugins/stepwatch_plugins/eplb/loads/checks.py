@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from stepwatch.sdk import Check
+from stepwatch.sdk import Check, list_some
 from stepwatch_plugins.eplb.loads.deployment import Deployment, valid_ids
 from stepwatch_plugins.eplb.loads.parts import Array, Parts, Placement
 
@@ -40,8 +40,8 @@ def _judge(name: str, faults: Iterator[str]) -> Check:
 
 
 def _ids(values: Array) -> str:
-    shown = ("a non-number" if np.isnan(each) else f"{each:g}" for each in values[:_SHOWN])
-    return ", ".join(shown) + (f" and {len(values) - _SHOWN} more" if len(values) > _SHOWN else "")
+    shown = ["a non-number" if np.isnan(each) else f"{each:g}" for each in values[:_SHOWN]]
+    return list_some(shown, _SHOWN, len(values))
 
 
 def _uneven(found: Deployment, placement: Placement, stated_slots: int | None) -> Iterator[str]:

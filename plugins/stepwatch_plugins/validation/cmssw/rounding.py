@@ -1,7 +1,7 @@
 """The sink's assertions, for numbers that were printed with two decimals.
 
-A printed value stands for anything within half a hundredth of it. Each rule returns a fault only
-when no values that round to the printed ones could pass, so a correct run never fails.
+A printed value stands for anything within half a hundredth of it. Each rule gives the job the most
+favourable reading of its digits, so a correct run never fails.
 """
 
 from collections.abc import Sequence

@@ -14,6 +14,7 @@ from stepwatch.sdk import (
     Report,
     UnreadableFile,
     Upload,
+    as_object,
     canonical_params,
     canonical_value,
     counted,
@@ -25,7 +26,7 @@ from stepwatch.sdk import (
 )
 from stepwatch_plugins.validation.findings import some_names
 from stepwatch_plugins.validation.lm_eval.environment import environment_of
-from stepwatch_plugins.validation.lm_eval.results import Results, mapping
+from stepwatch_plugins.validation.lm_eval.results import Results
 from stepwatch_plugins.validation.lm_eval.scores import EVALUATION_TIME, SCORE
 
 _MAX_RECOGNISED_BYTES = 256 * 2**20
@@ -50,11 +51,11 @@ def _is_results(file: InputFile) -> bool:
     if not ('"results"' in head or '"model_args"' in head):
         return False
     try:
-        document = mapping(file.json())
+        document = as_object(file.json())
     except UnreadableFile:
         # Claiming a file that was cut off gets its sender the reason.
         return bool(_OPENING.match(head) and _SCORE_KEY.search(head))
-    config, results = mapping(document.get("config")), document.get("results")
+    config, results = as_object(document.get("config")), document.get("results")
     return (
         isinstance(results, dict)
         and all(isinstance(task, dict) for task in results.values())
@@ -71,7 +72,7 @@ def parse(upload: Upload[Options]) -> Report:
         if _is_samples(file):
             continue
         try:
-            results = Results(mapping(file.json()))
+            results = Results(as_object(file.json()))
             report.measurements += _measurements(results, file.name)
         except UnreadableFile as error:
             refusals.append(str(error))

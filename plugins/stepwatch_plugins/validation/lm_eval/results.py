@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from stepwatch.sdk import Better, finite_number
+from stepwatch.sdk import Better, as_object, finite_number
 
 _LOWER_IS_BETTER = ("ppl", "bits_per_byte", "ter", "likelihood_difference", "pct_stereotype")
-
-
-def mapping(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Results:
         """Return the object at a path of keys, or an empty one."""
         found = self.document
         for key in path:
-            found = mapping(found.get(key))
+            found = as_object(found.get(key))
         return found
 
     @cached_property
@@ -42,7 +38,7 @@ class Results:
         """The model's arguments, among which may be tokens and API keys."""
         given = self.section("config").get("model_args")
         if not isinstance(given, str):
-            return mapping(given)
+            return as_object(given)
         pairs = (item.partition("=") for item in given.split(","))
         return {name.strip(): value.strip() for name, _, value in pairs}
 
@@ -62,7 +58,7 @@ class Results:
     @cached_property
     def has_filters(self) -> bool:
         """Whether this is the 0.4 layout, in which a key without a filter is no score."""
-        keys = (key for task in self.section("results").values() for key in mapping(task))
+        keys = (key for task in self.section("results").values() for key in as_object(task))
         return "n-shot" in self.document or any("," in key for key in keys)
 
     def is_group(self, task: str) -> bool:
@@ -104,7 +100,7 @@ class Results:
 
     def _direction(self, task: str, name: str, metric: str) -> Better:
         listed = self.section("configs", task).get("metric_list")
-        entries = map(mapping, listed if isinstance(listed, list) else ())
+        entries = map(as_object, listed if isinstance(listed, list) else ())
         said = (
             self.section("higher_is_better", task).get(name),
             *(entry.get("higher_is_better") for entry in entries if entry.get("metric") == name),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from stepwatch.sdk import InputFile, shorten
+from stepwatch.sdk import InputFile, plain_spaces, shorten
 from stepwatch_plugins.xla.debug_log.causes import cause_of
 from stepwatch_plugins.xla.debug_log.metrics import SIZES
 from stepwatch_plugins.xla.debug_log.tally import (
@@ -23,7 +23,7 @@ from stepwatch_plugins.xla.frames import (
     site_of,
     stack_text,
 )
-from stepwatch_plugins.xla.launchers import plain_spaces, split_process
+from stepwatch_plugins.xla.launchers import split_process
 
 HOST_CALL = "host_call"
 _POST = "post"

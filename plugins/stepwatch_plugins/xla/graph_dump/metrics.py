@@ -10,7 +10,7 @@ _METRICS = (
     Metric("site_graphs", "count", "neither", "Records triggered in one `site`."),
     Metric("site_unique_graphs", "count", "lower", "Distinct graphs first seen in one `site`."),
     Metric("named_graphs", "count", "neither", "Records with one graph `name`."),
-    Metric("max_graph_nodes", "count", "lower", "Most nodes in a graph; depends on the notation."),
+    Metric("max_graph_nodes", "count", "lower", "Nodes of the largest graph, in its notation."),
     Metric("max_graph_inputs", "count", "neither", "Most inputs of a graph, as printed."),
     Metric("max_graph_outputs", "count", "neither", "Most root hashes of a graph."),
     Metric("max_input_bytes", "bytes", "lower", "Largest total of a graph's inputs."),

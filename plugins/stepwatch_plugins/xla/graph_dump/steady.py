@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stepwatch.sdk import Finding, Report, counted, shorten
-from stepwatch_plugins.xla.changes import some
+from stepwatch_plugins.xla.changes import others, some
 from stepwatch_plugins.xla.frames import at
 from stepwatch_plugins.xla.shapes import parse_shape
 
@@ -48,10 +48,6 @@ def _kinds(graph: Row) -> list[int]:
     return [len(parse_shape(shape).dims) for shape, *_ in graph["inputs"]]
 
 
-def _others(count: int, noun: str) -> str:
-    return f" Also {counted(count - 1, f'more {noun}')}." if count > 1 else ""
-
-
 def _sharding(text: str) -> str:
     return shorten(text, 56) or "none"
 
@@ -64,7 +60,7 @@ def _inputs(
         position, (*_, was), (shape, _, _, now) = changed[0]
         text = (
             f"The sharding of input {position} ({shape}){at(place)} changed from {_sharding(was)} "
-            f"to {_sharding(now)}.{_others(len(changed), 'input')}"
+            f"to {_sharding(now)}.{others(len(changed), 'input')}"
         )
         yield Finding(text, place, 0.85)
     if changed := [(k, a, b) for k, (a, b) in pairs if a[0] != b[0] and k not in varying]:
@@ -72,7 +68,7 @@ def _inputs(
         made = f", made at {origin}," if origin else ""
         text = (
             f"Input {position} of the graph{at(place)}{made} changed from {was} to {now}."
-            f"{_others(len(changed), 'input')}"
+            f"{others(len(changed), 'input')}"
         )
         yield Finding(text, origin or place, 0.8)
 
@@ -92,7 +88,7 @@ def _outputs(old: list[str], new: list[str], graph: Row) -> Iterator[Finding]:
         position, shape, was, now = changed[0]
         text = (
             f"The sharding of output {position} ({shape}){at(graph['place'])} changed from "
-            f"{_sharding(was)} to {_sharding(now)}.{_others(len(changed), 'output')}"
+            f"{_sharding(was)} to {_sharding(now)}.{others(len(changed), 'output')}"
         )
         yield Finding(text, graph["place"], 0.75)
 

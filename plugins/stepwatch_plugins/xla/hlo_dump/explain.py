@@ -6,7 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from stepwatch.sdk import Finding, Report, counted, format_value, shorten
-from stepwatch_plugins.xla.changes import MIN_RATE_RISE, from_to, size_differs, some, strongest
+from stepwatch_plugins.xla.changes import (
+    MIN_RATE_RISE,
+    from_to,
+    others,
+    size_differs,
+    some,
+    strongest,
+)
 from stepwatch_plugins.xla.hlo_dump.collectives import OPCODES
 from stepwatch_plugins.xla.hlo_dump.metrics import MEMORY_KINDS
 from stepwatch_plugins.xla.hlo_dump.summary import TORCH_XLA_NAME
@@ -127,7 +134,7 @@ def _arguments(old: _Module, new: _Module) -> Iterator[Finding]:
         (_, _, before), (label, _, after) = changed[0]
         text = (
             f"In {new.name}, the sharding of {label} changed from {shorten(before, 56) or 'none'} "
-            f"to {shorten(after, 56) or 'none'}.{_others(len(changed))}"
+            f"to {shorten(after, 56) or 'none'}.{others(len(changed), 'argument')}"
         )
         yield Finding(text, new.name, 0.91)
     if old.details["is_traced"] != new.details["is_traced"]:
@@ -135,12 +142,9 @@ def _arguments(old: _Module, new: _Module) -> Iterator[Finding]:
     varying = {*old.details["varying"], *new.details["varying"]}
     if changed := [(a, b) for k, (a, b) in pairs if a[1] != b[1] and k not in varying]:
         (_, before, _), (label, after, _) = changed[0]
-        text = f"In {new.name}, {label} changed from {before} to {after}.{_others(len(changed))}"
+        rest = others(len(changed), "argument")
+        text = f"In {new.name}, {label} changed from {before} to {after}.{rest}"
         yield Finding(text, new.name, 0.7)
-
-
-def _others(count: int) -> str:
-    return f" Also {counted(count - 1, 'more argument')}." if count > 1 else ""
 
 
 def _memory(old: _Module, new: _Module) -> Iterator[Finding]:

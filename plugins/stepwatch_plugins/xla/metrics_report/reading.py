@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stepwatch.sdk import InputFile
-from stepwatch_plugins.xla.launchers import plain_spaces, split_process
+from stepwatch.sdk import InputFile, plain_spaces
+from stepwatch_plugins.xla.launchers import split_process
 from stepwatch_plugins.xla.metrics_report.values import Value, parse_value
 
 _FIELD = re.compile(

@@ -1,0 +1,32 @@
+"""JSON that a tool printed among its other output."""
+
+import json
+import re
+from typing import Any
+
+from stepwatch.sdk import InputFile
+
+
+def json_at(text: str, start: int) -> tuple[Any, int] | None:
+    """Return the JSON value that begins at `start` and where it ends, or None if it is broken."""
+    try:
+        return json.JSONDecoder().raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return None
+
+
+def json_documents(file: InputFile) -> list[Any]:
+    """Return a file's JSON: one document, or several between lines of other output.
+
+    A document begins at the start of a line. If one is broken, the file is refused.
+    """
+    text = file.text()
+    documents, end = [], 0
+    for opening in re.finditer(r'(?m)(?:^|\A\s+)(\{(?=\s*")|\[(?=\s*\{))', text):
+        if opening.start(1) >= end:
+            found = json_at(text, opening.start(1))
+            if not found:
+                return [file.json()]
+            document, end = found
+            documents.append(document)
+    return documents or [file.json()]

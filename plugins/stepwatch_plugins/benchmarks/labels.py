@@ -1,0 +1,36 @@
+"""Labels and settings in a result file as facts: no secrets, and the device that they name."""
+
+import json
+import re
+from collections.abc import Mapping
+
+from stepwatch.sdk import shorten
+
+_SECRET_NAME = re.compile(
+    r"(?i)api[_-]?key|secret|passw|credential|authoriz|header|(^|(hf|auth|access|api)[_-])token$"
+)
+_ACCELERATOR_NAMES = ("accelerator", "gpu", "gpu_name", "gpu_type", "gpu_model")
+_MAX_FACT_CHARS = 200
+
+
+def facts_of(given: Mapping[str, object]) -> dict[str, str]:
+    """Keep the plain, known values that are no secrets, as text."""
+    return {
+        name: shorten(value if isinstance(value, str) else json.dumps(value), _MAX_FACT_CHARS)
+        for name, value in given.items()
+        if isinstance(value, str | int | float) and value != "" and not is_secret(name)
+    }
+
+
+def is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def accelerator_in(labels: Mapping[str, object]) -> str:
+    """Return the device that a user's label names: `gpu=4xNVIDIA_L40S` is `NVIDIA L40S`."""
+    for name in _ACCELERATOR_NAMES:
+        text = re.sub(r"(?i)^\d+ ?[x×*][ _-]?|[ _-][x×]\d+$", "", str(labels.get(name, ""))[:100])
+        # A model number tells `A100` from `true`, `0` and `cuda:0`.
+        if re.search(r"[A-Za-z]", text) and re.search(r"\d", text) and not re.search("[:,]", text):
+            return text.replace("_", " ")
+    return ""
