@@ -1,5 +1,4 @@
 import json
-import random
 
 import pytest
 
@@ -15,7 +14,7 @@ from tests.plugins.collectives.dumps import (
     report,
     values,
 )
-from tests.support.parsing import FIXTURES, findings_of, read, refusal_of, report_of, view_of
+from tests.support.parsing import FIXTURES, read, refusal_of, report_of, view_of
 
 SAMPLES = FIXTURES / "comm-debug"
 TABLE = (SAMPLES / "checkpointing.txt").read_text()
@@ -240,21 +239,3 @@ def test_values_longer_than_a_read_are_streamed():
 def test_other_files_are_left_alone(text):
     (unread,) = read({"job.log": text}).unread
     assert "of no known format" in unread.reason
-
-
-@both_forms
-def test_damaged_files_end_in_a_report_or_a_reason(write):
-    chance = random.Random(3)
-    whole = report(model())
-    lines = write(model()).splitlines(keepends=True)
-    for _ in range(120):
-        damaged = list(lines)
-        for _ in range(chance.randint(1, 3)):
-            at = chance.randrange(len(damaged))
-            cut = damaged[at][: chance.randrange(len(damaged[at]) + 1)]
-            damaged[at] = chance.choice(["", cut, cut + "\n", chance.choice(lines), "null,\n"])
-        reading = read({"dump": "".join(damaged)}, FORMAT)
-        assert reading.reports or "plugin failed" not in reading.unread[0].reason
-        for parsed in reading.reports:
-            assert view_of(FORMAT, parsed.report)[0].items["Collectives"]
-            assert all(found.text for found in findings_of(FORMAT, whole, parsed.report))

@@ -1,7 +1,6 @@
 """Each kind of file, and the figures that follow from it."""
 
 import json
-import random
 import subprocess
 import sys
 
@@ -20,6 +19,7 @@ from tests.plugins.eplb.made_up import (
     statistics,
     statuses,
 )
+from tests.support.damage import assert_survives_damage
 from tests.support.parsing import read, refusal_of, report_of
 
 MAP = {"location.json": as_json(physical_to_logical_map=PLACEMENT)}
@@ -252,25 +252,13 @@ def test_key_behind_a_large_matrix_is_found():
     assert report_of("eplb", {"a.json": text}).value("routed_tokens") == 180
 
 
-@pytest.mark.parametrize("kind", SAME_DEPLOYMENT)
-def test_damaged_files_end_in_a_report_or_a_refusal(kind):
-    chance = random.Random(kind)
-    for _ in range(25):
-        files = dict(SAME_DEPLOYMENT[kind])
-        name = chance.choice(list(files))
-        data = bytearray(files[name].encode() if isinstance(files[name], str) else files[name])
-        at = chance.randrange(len(data))
-        data[at : chance.choice([at + 1, at + 1, at + 9, None])] = chance.choice(
-            [b"", b"9", b"-", b"[", b"\xff", b"\x00"]
-        )
-        reading = read({**files, name: bytes(data)}, "eplb", gpus=2)
-        assert reading.reports or reading.unread
-        assert not [each for each in reading.unread if "plugin failed" in each.reason]
-
-
 def test_loading_the_plugins_imports_no_numpy():
     code = (
         "import sys, stepwatch_plugins.eplb.loads, stepwatch_plugins.eplb.log; print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "yaml", "safetensors"} & set(modules)
+
+
+def test_damaged_files_end_in_a_report_or_a_refusal(caplog):
+    assert_survives_damage("eplb", SAME_DEPLOYMENT.values(), caplog, gpus=2)

@@ -1,10 +1,10 @@
-import random
 import statistics
 
 import pytest
 
 from stepwatch.sdk import Figure, Table
-from tests.support.parsing import findings_of, read, refusal_of, report_of, view_of
+from tests.support.damage import assert_survives_damage
+from tests.support.parsing import findings_of, refusal_of, report_of, view_of
 
 
 def sglang(value, tokens=752):
@@ -139,16 +139,6 @@ def test_log_without_a_sample_is_refused(text, cause):
     assert cause in refusal_of("eplb-log", {"server.log": text})
 
 
-def test_shuffled_and_cut_logs_never_crash():
-    chance = random.Random(0)
-    for _ in range(40):
-        lines = chance.choices(SGLANG + VLLM, k=12)
-        text = "".join(line[: chance.choice([None, chance.randrange(len(line))])] for line in lines)
-        reading = read({"a.log": text}, "eplb-log")
-        assert not [each for each in reading.unread if "plugin failed" in each.reason]
-        assert all(view_of("eplb-log", each.report, model="junk") for each in reading.reports)
-
-
 def test_view_marks_rebalances_between_their_samples():
     blocks = view_of("eplb-log", log(*SGLANG))
     [(samples, marks)] = [each.data for each in blocks if isinstance(each, Figure)]
@@ -186,3 +176,9 @@ def test_explanations(before, after, text):
 
 def test_like_logs_need_no_explanation():
     assert findings_of("eplb-log", log(sglang(0.9)), log(sglang(0.89))) == []
+
+
+def test_damaged_log_of_both_engines_is_shown_whatever_the_selection(caplog):
+    assert_survives_damage(
+        "eplb-log", [{"a.log": "".join(SGLANG + VLLM)}], caplog, {"model": "junk"}
+    )

@@ -1,6 +1,5 @@
-"""Damaged files end in a report that can be viewed and explained, or in a clear refusal."""
+"""Damage to each kind of tensor file, and the length of findings about damaged files."""
 
-import random
 import subprocess
 import sys
 
@@ -9,52 +8,34 @@ import pytest
 from safetensors.numpy import save
 
 from tests.plugins.validation.tensors import npy, npz
-from tests.support.parsing import FIXTURES, findings_of, read, registry
+from tests.support.damage import assert_survives_damage
+from tests.support.parsing import FIXTURES
 
-ROUNDS = 60
 VALUES = np.arange(12.0).reshape(3, 4)
-SAMPLES = [
-    ("cmssw-inspection", "a.log", FIXTURES / "cmssw-inspection/fp16-drift-abort.log"),
-    ("junit-xml", "a.xml", FIXTURES / "junit-xml/gtest.xml"),
-    ("lm-eval", "a.json", FIXTURES / "lm-eval/results.json"),
-    ("tensor-compare", "candidate.npy", npy(VALUES)),
-    ("tensor-compare", "candidate.npz", npz(output=VALUES)),
-    ("tensor-compare", "candidate.safetensors", save({"output": VALUES})),
-    ("tensor-compare", "candidate.json", str(VALUES.tolist()).encode()),
-]
 
 
-def damaged(data, rng):
-    kind = rng.randrange(4)
-    if kind == 0:
-        return data[: rng.randrange(1, len(data))]
-    if kind == 1:
-        lines = data.split(b"\n")
-        start = rng.randrange(len(lines))
-        lines[start : start + 30] = rng.sample(lines[start : start + 30], len(lines[start:][:30]))
-        return b"\n".join(lines)
-    changed = bytearray(data)
-    for _ in range(rng.randint(1, 4)):
-        changed[rng.randrange(len(data))] = (
-            rng.choice(b"09-e,|") if kind == 2 else rng.randrange(256)
-        )
-    return bytes(changed)
+CANDIDATES = {
+    "candidate.npy": npy(VALUES),
+    "candidate.npz": npz(output=VALUES),
+    "candidate.safetensors": save({"output": VALUES}),
+    "candidate.json": str(VALUES.tolist()),
+}
+UPLOADS = {
+    "tensor-compare": [
+        {"reference.npy": npy(VALUES), name: data} for name, data in CANDIDATES.items()
+    ],
+    "cmssw-inspection": [
+        {"a.log": (FIXTURES / "cmssw-inspection/fp16-drift-abort.log").read_bytes()}
+    ],
+    "junit-xml": [{"a.xml": (FIXTURES / "junit-xml/gtest.xml").read_bytes()}],
+    "lm-eval": [{"a.json": (FIXTURES / "lm-eval/results.json").read_bytes()}],
+}
 
 
-@pytest.mark.parametrize(("format", "name", "sample"), SAMPLES, ids=[each[1] for each in SAMPLES])
-def test_damage_never_crashes_a_plugin(format, name, sample):
-    data = sample if isinstance(sample, bytes) else sample.read_bytes()
-    others = {"reference.npy": npy(VALUES)} if format == "tensor-compare" else {}
-    whole = read({**others, name: data}, format).reports[0].report
-    rng = random.Random(4)
-    for _ in range(ROUNDS):
-        reading = read({**others, name: damaged(data, rng)}, format)
-        for unread in reading.unread:
-            assert "plugin failed" not in unread.reason
-            assert name in unread.reason
-        for parsed in reading.reports:
-            assert registry().plugins[format].view(parsed.report, {})
-            assert all(len(each.text) <= 220 for each in findings_of(format, whole, parsed.report))
+@pytest.mark.parametrize("format", UPLOADS)
+def test_findings_about_damaged_files_fit_a_message(format, caplog):
+    findings = assert_survives_damage(format, UPLOADS[format], caplog)
+    assert all(len(each.text) <= 220 for each in findings)
 
 
 def test_loading_the_plugins_imports_no_array_library():

@@ -1,59 +1,10 @@
-"""Damaged input ends in a report that can be viewed and compared, or in a clear refusal."""
-
-import random
+"""Very long lines, and a selected graph of a damaged dump."""
 
 import pytest
 
 from tests.plugins.xla.builders import STORY, block, hlo, metric, record
-from tests.support.parsing import FIXTURES, findings_of, read, report_of, view_of
-
-SAMPLES = [
-    ("xla-debug-log", FIXTURES / "xla-debug-log/read-and-fallback.log"),
-    ("xla-metrics-report", FIXTURES / "xla-metrics-report/read-and-fallback.txt"),
-    ("xla-graph-dump", STORY / "after/graphs.txt.0"),
-    *(("xla-graph-dump", FIXTURES / "xla-graph-dump" / n) for n in ("dot", "spmd", "stablehlo")),
-    *(("xla-hlo-dump", FIXTURES / "xla-hlo-dump" / n) for n in ("loop", "old-syntax")),
-]
-JUNK = ["", "\n", "9" * 5000, "²", "(", "}", "{", '"', "-", "[", " = ", "\x00", "<b>", "nan", "::"]
-
-
-def damaged(text, rng):
-    lines = text.splitlines(keepends=True)
-    match rng.randrange(5):
-        case 0:
-            return text[: rng.randrange(len(text))]
-        case 1:
-            return text[rng.randrange(len(text)) :]
-        case 2:
-            return "".join(rng.sample(lines, len(lines)))
-        case 3:
-            return "".join(line for line in lines if rng.random() > 0.1)
-    characters = list(text)
-    for _ in range(len(text) // 300 + 1):
-        characters[rng.randrange(len(text))] = rng.choice(JUNK)
-    return "".join(characters)
-
-
-def survive(format, path, seeds):
-    paths = sorted(path.iterdir()) if path.is_dir() else [path]
-    whole = report_of(format, path)
-    reports = 0
-    for seed in seeds:
-        rng = random.Random(seed)
-        reading = read({each.name: damaged(each.read_text(), rng) for each in paths}, format)
-        assert not any("plugin failed" in each.reason for each in reading.unread), seed
-        for parsed in reading.reports:
-            reports += 1
-            assert view_of(format, parsed.report, graph="2", to="2")
-            assert findings_of(format, parsed.report, parsed.report) == []
-            for pair in ((whole, parsed.report), (parsed.report, whole)):
-                assert all(0 < each.strength < 1 for each in findings_of(format, *pair))
-    return reports
-
-
-@pytest.mark.parametrize(("format", "path"), SAMPLES, ids=[path.name for _, path in SAMPLES])
-def test_damaged_files(format, path):
-    assert survive(format, path, range(12)) > 0
+from tests.support.damage import assert_survives_damage
+from tests.support.parsing import read
 
 
 @pytest.mark.parametrize("piece", ["a", "9", " ", " (", "{", "%a, ", "1x", "f32[", "a.b=", "'a'"])
@@ -74,3 +25,8 @@ def test_very_long_lines_are_read(piece):
     }
     for format, text in files.items():
         assert read({"file": text}, format).reports, format
+
+
+def test_graphs_of_a_damaged_dump_can_be_selected(caplog):
+    dump = {"graphs.txt.0": (STORY / "after/graphs.txt.0").read_bytes()}
+    assert_survives_damage("xla-graph-dump", [dump], caplog, {"graph": "2", "to": "2"})
