@@ -77,14 +77,15 @@ class Server:
         match = re.search(r"is serving (http://[^/\s]+)", self.log)
         return match and match[1]
 
-    def __exit__(self, *_error):
+    def __exit__(self, failure, *_details):
         self.http.close()
         self.process.terminate()
         try:
             self.process.wait(60)
         finally:
             self.process.kill()
-            print(self.log)
+            if failure:
+                print(self.log)
             self._log.close()
 
     def cli(self, *arguments, **options):
