@@ -92,3 +92,9 @@ def test_gate_rarely_fails_an_unchanged_run_and_catches_ten_percent(runs):
 )
 def test_two_runs(base, head, options, verdict):
     assert judge_pair(base, head, better="lower", **options).verdict == verdict
+
+
+def test_noise_that_is_borrowed_across_a_leap_grows_with_the_level():
+    before = [60 * (1 + 0.02 * (-1) ** run) for run in range(30)]
+    judged = judge_value([*before, 2440, 2470, 2480], 2385, better="lower", is_count=False)
+    assert judged.verdict == "unchanged"

@@ -36,6 +36,7 @@ BASELINE_RUNS = 50
 SURE_RUNS = 5
 # A gap this large is never called unchanged merely because the spread is poorly known.
 _SUSPECT_SIZE = 0.05
+_FEWEST_FOR_A_SPREAD = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +103,7 @@ def judge_value(
     unit = unit_of([*current, *earlier])
     centre, value = in_units([level, head], unit)
     residuals = [point - centre for point in in_units(current, unit)]
-    borrowed = _residuals(in_units(earlier, unit)) if points < 20 else []
+    borrowed = _borrowed(in_units(earlier, unit), centre) if points < 20 else []
     noise, freedom = _noise([borrowed, residuals], _tick(level) / unit)
     score = _Spread(noise, freedom, math.sqrt(1 + 1.3 / points)).score(value - centre)
     if not _reaches(size, min_change, DEFAULT_MIN_CHANGE):
@@ -145,6 +146,10 @@ def judge_pair(
     if is_exact and _never_wavers(recent):
         verdict = _direction(base, head, better) if _reaches(size, min_change, 0) else "unchanged"
         return Judgement(verdict, base, 0.0, change, 40.0, points)
+
+    if points >= _FEWEST_FOR_A_SPREAD and not _reaches(size, min_change, DEFAULT_MIN_CHANGE):
+        # Most rows of a comparison end here, and are spared the work on their noise.
+        return Judgement("unchanged", base, None, change, 0.0, points)
 
     unit = unit_of([base, head])
     gap = head / unit - base / unit
@@ -191,9 +196,12 @@ def _split_at_last_change(baseline: list[float]) -> tuple[list[float], list[floa
     return baseline[since:][-BASELINE_RUNS:], baseline[last.start : last.index][-20:]
 
 
-def _residuals(values: list[float]) -> list[float]:
-    centre = median(values) if values else 0.0
-    return [value - centre for value in values]
+def _borrowed(earlier: list[float], level: float) -> list[float]:
+    """Return the residuals of the level before, scaled up if this one is higher, as noise grows."""
+    centre = median(earlier) if earlier else 0.0
+    is_clear_of_zero = all(abs(value - centre) < abs(centre) / 2 for value in earlier)
+    scale = max(1.0, min(abs(level / centre), 1e6)) if earlier and is_clear_of_zero else 1.0
+    return [(value - centre) * scale for value in earlier]
 
 
 def _tick(value: float) -> float:
@@ -233,7 +241,7 @@ def _never_wavers(history: Sequence[float]) -> bool:
 
 def _spread_between_runs(history: Sequence[float], unit: float, tick: float) -> _Spread | None:
     """Estimate the noise from the jumps between neighbours, of which a step spoils only one."""
-    if len(history) < 4:
+    if len(history) < _FEWEST_FOR_A_SPREAD:
         return None
     scaled = in_units(history, unit)
     jumps = sorted([abs(b - a) for a, b in pairwise(scaled)])
