@@ -69,17 +69,13 @@ from stepwatch.sdk.text import plain_spaces, shorten, storable, strip_ansi, stri
 from stepwatch.sdk.units import (
     Better,
     conversion_factor,
-    counted,
-    format_change,
-    format_number,
-    format_value,
     infer_direction,
     is_known_unit,
     is_time_unit,
     readable_unit,
     tidy_unit,
 )
-from stepwatch.sdk.wording import list_some
+from stepwatch.sdk.wording import counted, format_change, format_number, format_value, list_some
 
 __all__ = [
     "COMMIT_COLUMNS",
