@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 
 from tests.support.api import START
 
-_VOID = {"meta", "link", "input", "img", "br", "hr"}
-_INLINE = {"a", "code", "time", "strong", "i"}
+_VOID = {"wbr", "meta", "link", "input", "img", "br", "hr"}
+_INLINE = {"wbr", "a", "code", "time", "strong", "i"}
 
 
 class Element:

@@ -59,7 +59,7 @@ def test_comparison_has_every_part(api):
     assert [(row[0], row[-1]) for row in page.one(id="rows").rows] == [
         ("slow_time", "+20.4% worse"),
         ("fast_time", "−49.8% better"),
-        ("same_time", "+0.3% unchanged"),
+        ("same_time", "steady (+0.3%)"),
     ]
     assert page.one(id="missing").rows == [["gone_time", "99.7 ms"]]
     assert page.one(id="new").rows == [["come_time", "100 ms"]]

@@ -112,7 +112,7 @@ def test_extreme_values_are_drawn(api, values):
         ((-0.071, "higher"), "−7.1% worse", "bad"),
         ((-0.071, "lower"), "−7.1% better", "good"),
         ((0.5, "neither"), "+50.0% higher", "info"),
-        ((0.004, "lower", "unchanged"), "+0.4% unchanged", "muted"),
+        ((0.004, "lower", "unchanged"), "steady (+0.4%)", "muted"),
         ((None, "lower", "regression"), "worse", "bad"),
         ((None, "lower"), "–", "muted"),
     ],

@@ -18,7 +18,7 @@ def test_scaling_picks_a_study_and_keeps_gaps_colours_and_hatches(api):
     page = visit(api, "scaling")
     (a, b, ideal), (b_again, _) = (figure["data"] for figure in page.figures)
     assert (b["y"], b["error_y"]["array"]) == ([10, None, 36], [2, None, 2])
-    assert ideal["y"] == [10, 10, 20, 20, 40, 40]
+    assert ideal["y"] == [10, 10, None, 20, 20, None, 40, 40, None]
     assert [each["text"] for each in page.figures[0]["layout"]["annotations"]] == ["1.8×", "3.6×"]
     [filtered] = visit(api, "scaling", param="model=y", by="method").figures
     assert a["marker"] != b["marker"] == b_again["marker"] == filtered["data"][0]["marker"]
@@ -39,11 +39,30 @@ def test_scaling_names_each_suite_and_explains_bad_input(api):
     assert "No points match" in visit(api, "scaling", suite="absent").text
 
 
+def test_a_label_clears_an_ideal_line_just_above_its_bar(api):
+    api.results(sweep({1: 10, 2: 19, 4: 20}))
+    [figure] = visit(api, "scaling").figures
+    assert [each["y"] for each in figure["layout"]["annotations"]] == [20, 20]
+
+
+def test_method_is_the_colour_unless_another_gives_fewer_charts(api):
+    def send(*networks):
+        for network in networks:
+            for method in ("a", "b"):
+                api.results(sweep({1: 10, 2: 18}, interconnect=network, method=method))
+        return [each["name"] for each in visit(api, "scaling").figures[0]["data"][:-1]]
+
+    assert send("x", "y") == ["a", "b"]
+    assert send("z") == ["x", "y", "z"]
+
+
 def test_one_hardware_class_is_compared_across_a_param(api):
     api.results([rate(10, network="slow"), rate(15, network="fast")])
     page = visit(api, "hardware")
     assert page.one("h1").text == "Ratios across network"
-    assert page.one(id="summary").rows == [["fast", "throughput", "1.500×", "", "1 of 1 row"]]
+    assert page.one(id="summary").rows == [
+        ["fast", "throughput", "1.50× (better)", "", "1 of 1 row"]
+    ]
     assert "so the reference is slow" in visit(api, "hardware", reference="gone").text
     assert "Nothing to compare under" in visit(api, "hardware", param="network=slow").text
     assert "cannot be compared across" in visit(api, "hardware", 422, across="absent").text
@@ -55,8 +74,8 @@ def test_hardware_page_lays_out_partial_coverage(api):
     api.results([rate(2)], hardware="c")
     page = visit(api, "hardware")
     assert [row[2:] for row in page.one(id="rows").rows] == [
-        ["5 ms n = 1 · just now", "2.000×", "not measured", "–"],
-        ["not measured", "–", "2 samples/s n = 1 · just now", "0.500×"],
+        ["5 ms n = 1 · just now", "2.00× (better)", "not measured", "–"],
+        ["not measured", "–", "2 samples/s n = 1 · just now", "0.500× (worse)"],
     ]
     assert [row[1:] for row in page.one(id="unmatched").rows] == [["b", "the reference lacks it"]]
 

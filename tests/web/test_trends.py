@@ -52,7 +52,7 @@ def test_family_is_one_chart_in_one_unit_with_a_line_for_each_hardware(api):
 @pytest.mark.parametrize(
     ("values", "told"),
     [
-        (steady(100, 18), "+0.2% unchanged"),
+        (steady(100, 18), "steady (+0.2%)"),
         ([*steady(100, 16), 120], "+20.0% worse in the last run"),
         (steady(100, 16) + steady(90, 8), "−10.0% better since 2025-12-07"),
         (steady(100, 16) + steady(90, 8) + [180], "+100% worse in the last run"),

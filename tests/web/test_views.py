@@ -134,3 +134,15 @@ def test_figure_strings_are_escaped_but_for_templates(api, show):
 def test_parts_that_do_not_exist_are_not_found(api, show, part):
     show(showing(Tree([Node("a")])))
     assert "Error 404" in visit(api, f"runs/r/reports/{part}", 404).text
+
+
+def test_only_columns_of_quantities_are_set_to_the_right(api, show):
+    columns = {
+        "times": ["38 ms", "1.2 s", "OOM"],
+        "counts": ["1 layer", "12 layers", None],
+        "versions": ["2.27.5", "2.28.7", "2.28.9"],
+        "kinds": ["1 all_gather", "2 all_reduce", "4 broadcast"],
+        "notes": ["1 failed", "2 failed", "3 failed, and the rest never ran"],
+    }
+    show(showing(Table(list(columns), list(zip(*columns.values(), strict=True)))))
+    assert [each.text for each in view_of(api).all("th", class_="num")] == ["times", "counts"]

@@ -10,10 +10,13 @@ from stepwatch.analysis.scaling_charts import Chart, Show, height, speedup_label
 from stepwatch.analysis.study_text import format_efficiency, format_measured, format_ratio
 from stepwatch.links import Links
 from stepwatch.sdk import PALETTE, shorten
+from stepwatch.web.wording import param_label
 
 # Seven, against eight colours, so that no pairing repeats soon.
 _HATCHES = ("", "/", "\\", "x", "-", ".", "+")
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "x", "triangle-down", "cross")
+# The share of the value axis that a label takes.
+_LABEL_HEIGHT = 0.08
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,17 @@ def scaling_figure(chart: Chart, drawing: Drawing) -> dict[str, Any]:
     data = [_trace(chart, curve, drawing) for curve in chart.curves]
     name, line = chart.ideal(drawing.show)
     if line:
-        line = line if drawing.as_lines else chart.over_bars(line)
+        points: list[tuple[float | None, float | None]] = []
+        for point in line:
+            # Each group of bars has a stroke of its own: joins would run through the labels.
+            points += [point] if drawing.as_lines else [*chart.over_bars([point]), (None, None)]
         data.append(
             {
                 "type": "scatter",
                 "mode": "lines",
                 "name": shorten(name, 50),
-                "x": [x for x, _ in line],
-                "y": [y for _, y in line],
+                "x": [x for x, _ in points],
+                "y": [y for _, y in points],
                 "line": {"color": "var(--muted)", "dash": "dash", "width": 1.5},
                 "hoverinfo": "skip",
             }
@@ -58,7 +64,7 @@ def scaling_figure(chart: Chart, drawing: Drawing) -> dict[str, Any]:
             "title": {"text": chart.x},
             "type": "log" if drawing.as_lines else "linear",
             "tickvals": ticks,
-            "ticktext": [str(x) for x in scales],
+            "ticktext": [param_label(chart.x, str(x)) for x in scales],
             "zeroline": False,
         },
         "yaxis": {
@@ -80,7 +86,7 @@ def _trace(chart: Chart, curve: Curve, drawing: Drawing) -> dict[str, Any]:
     marks = [height(step, drawing.show) if step else None for step in steps]
     errors = [mark[1] if mark else None for mark in marks]
     common = {
-        "name": shorten(chart.name(curve), 40),
+        "name": shorten(param_label(chart.by or "", chart.name(curve)), 40),
         "y": [mark[0] if mark else None for mark in marks],
         "error_y": {"array": errors, "color": "var(--text)", "thickness": 1, "width": 2},
         "hovertext": [_hover(chart, curve, step) if step else "" for step in steps],
@@ -117,16 +123,21 @@ def _hover(chart: Chart, curve: Curve, step: Step) -> str:
 
 
 def _labels(chart: Chart, drawing: Drawing) -> list[dict[str, Any]]:
-    """Write the speed-up over the best of each scale."""
+    """Write the speed-up over the best of each scale, and over an ideal line that is in the way."""
     labels = []
+    ideal = dict(chart.ideal(drawing.show)[1])
+    low, high = chart.value_range(drawing.show)
     for x in chart.scales if drawing.show != "efficiency" else ():
         if (best := chart.best(x)) and (mark := height(best, drawing.show)):
             curve = next(each for each in chart.curves if each.at(x) is best)
+            top = mark[0] + (mark[1] or 0)
+            if 0 < ideal.get(x, top) - top < (high - low) * _LABEL_HEIGHT:
+                top = ideal[x]
             labels.append(
                 {
                     # On a log axis, plotly places an annotation by the exponent.
                     "x": math.log10(x) if drawing.as_lines else chart.bar_position(curve, x),
-                    "y": mark[0] + (mark[1] or 0),
+                    "y": top,
                     "text": speedup_label(best),
                     "showarrow": False,
                     "yanchor": "bottom",

@@ -1,5 +1,6 @@
 """The templates' filters: values, changes, times and commits as people read them."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -11,6 +12,7 @@ from markupsafe import Markup
 
 from stepwatch.history.display_names import display_names
 from stepwatch.sdk import (
+    Params,
     counted,
     describe_params,
     format_change,
@@ -36,6 +38,10 @@ _TONES = {
     "info": ("changed", "new"),
 }
 _AGES = ((86400 * 365, "year"), (86400, "day"), (3600, "hour"), (60, "minute"))
+_BYTE_UNITS = ((2**40, "TiB"), (2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"))
+_LONG_WORD = re.compile(r"(\S{30,})")
+_JOINT = re.compile(r"(?<=[_/.:=])(?=[^\W\d_])|(?=\[)")
+_EVEN_RATIO = 1.02
 
 
 def value(amount: float | None, unit: str = "") -> str:
@@ -69,15 +75,63 @@ def change(fraction: float | None, better: str = "neither", verdict: str | None 
     else:
         is_better = (fraction > 0) == (better == "higher")
         tone, word = VERDICT_WORDS["improvement" if is_better else "regression"]
-    size = f"{signed(fraction)} " if fraction else ""
+    if fraction and verdict == "unchanged":
+        return _judged(tone, "", f"steady ({signed(fraction)})")
+    return _judged(tone, f"{signed(fraction)} " if fraction else "", word)
+
+
+def ratio(amount: float) -> str:
+    """`1.26×`."""
+    return f"{amount:#.3g}×" if 0.01 <= amount < 99.95 else f"{format_number(amount)}×"
+
+
+def judged_ratio(amount: float) -> Markup:
+    """`1.26× (better)`, in colour, for a ratio that is better above 1."""
+    if 1 / _EVEN_RATIO < amount < _EVEN_RATIO:
+        return _judged("muted", f"{ratio(amount)} ", "(on par)")
+    tone, word = VERDICT_WORDS["improvement" if amount > 1 else "regression"]
+    return _judged(tone, f"{ratio(amount)} ", f"({word})")
+
+
+def _judged(tone: str, size: str, word: str) -> Markup:
     return Markup('<span class="change {}">{}<span>{}</span></span>').format(tone, size, word)
+
+
+def param_label(name: str, text: str) -> str:
+    """A param's value, with a count of bytes as `8 GiB`. It names a series, so is never rounded."""
+    if name.rpartition("_")[2] != "bytes" or not re.fullmatch(r"[1-9][0-9]{0,18}", text):
+        return text
+    count = int(text)
+    size, unit = next((each for each in _BYTE_UNITS if count % each[0] == 0), (1, "B"))
+    return f"{count // size:,} {unit}"
+
+
+def params(given: Params) -> str:
+    """`gpus=8, max_bytes=8 GiB`."""
+    return describe_params({key: param_label(key, param_text(each)) for key, each in given.items()})
+
+
+def breakable(text: str) -> Markup:
+    """Let a long name, such as a test's id, wrap between its parts rather than within one."""
+    return Markup("").join(
+        Markup("<wbr>").join(_JOINT.split(piece)) if index % 2 else piece
+        for index, piece in enumerate(_LONG_WORD.split(text))
+    )
+
+
+def with_code(text: str) -> Markup:
+    """Set what a plugin's description has between backticks as code."""
+    return Markup("").join(
+        Markup("<code>{}</code>").format(piece) if index % 2 else piece
+        for index, piece in enumerate(re.split(r"`([^`]+)`", text))
+    )
 
 
 @pass_context
 def shown_params(context: Context, of: Any) -> str:
     """The params of a series or a check, with the names that its plugin gives their values."""
     names = display_names(context["request"].app.state.ctx.registry, of.format, of.params)
-    return describe_params({**of.params, **names})
+    return params({**of.params, **names})
 
 
 def direction(better: str) -> str:
@@ -139,7 +193,7 @@ def commit(context: Context, name: str | None) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{each.__name__: each for each in (value, number, percent, change, direction, tone)},
-    **{each.__name__: each for each in (when, day, ago, commit, short_commit)},
-    **{each.__name__: each for each in (counted, param_text, shorten, shown_params)},
-    "params": describe_params,
+    **{each.__name__: each for each in (when, day, ago, commit, ratio, judged_ratio)},
+    **{each.__name__: each for each in (counted, shorten, params, shown_params)},
+    **{each.__name__: each for each in (breakable, with_code)},
 }

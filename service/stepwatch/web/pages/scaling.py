@@ -1,12 +1,20 @@
 """Scaling charts, with a choice of what the project can be scaled over."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from stepwatch.analysis.readings import FIELDS, facts_of
-from stepwatch.analysis.scaling_charts import Show, arrange, colour_choices, usual_colour
+from stepwatch.analysis.readings import FIELDS, facts_of, varying, without
+from stepwatch.analysis.scaling import Curve
+from stepwatch.analysis.scaling_charts import (
+    MOST_COLOURS,
+    Show,
+    arrange,
+    colour_choices,
+    usual_colour,
+)
 from stepwatch.analysis.sweeps import sweepable
 from stepwatch.api.dependencies import Here
 from stepwatch.errors import StepwatchError
@@ -46,6 +54,8 @@ def scaling_page(here: Here) -> Response:
         mine = [each for each in everything if glob_matches(where.metric, each.metric)]
         context: dict[str, Any] = {
             **FORMATTERS,
+            "FIELDS": FIELDS,
+            "without": without,
             "where": where,
             "x": x,
             "metrics": list(offered),
@@ -70,7 +80,7 @@ def _study(readings: Readings, where: Filter, x: str, url: Address, links: Links
     given = given_baseline(url.get("baseline"), url.get("baseline_x"))
     ignore, keep = url.all("ignore"), url.all("keep")
     found = scaling(readings, where, x, ignore=ignore, keep=keep, given=given)
-    by = None if url.get("by") == NO_COLOUR else url.get("by") or usual_colour(found.curves)
+    by = None if url.get("by") == NO_COLOUR else url.get("by") or _first_colour(found.curves, x)
     charts = arrange(found.curves, x, by)
     pager = paginate([each for each in charts if len(each.scales) > 1], url.number("page"), CHARTS)
     show: Show = next((each for each in SHOWS if each == url.get("show")), "value")
@@ -86,6 +96,15 @@ def _study(readings: Readings, where: Filter, x: str, url: Address, links: Links
         "left_out": found.left_out,
         "csv": links.api("/scaling.csv", [*where.to_query(), ("x", x), *options]),
     }
+
+
+def _first_colour(curves: Sequence[Curve], x: str) -> str | None:
+    """Studies mostly set methods against each other, so `method` wins a tie."""
+    usual = usual_colour(curves)
+    methods = varying(curve.fixed for curve in curves).get("method", 0)
+    if usual and 0 < methods <= MOST_COLOURS:
+        return min("method", usual, key=lambda name: len(arrange(curves, x, name)))
+    return usual
 
 
 def _colour_order(readings: Readings, by: str | None) -> list[str]:

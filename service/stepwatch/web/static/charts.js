@@ -1,6 +1,7 @@
 // Draws each [data-chart] when it comes into view, in the page's theme.
 // plotly.js is fetched only once a chart needs it.
 
+const LEGEND_ROW = 32;
 const drawn = new Map();
 let loading;
 
@@ -17,7 +18,7 @@ function loadPlotly() {
 
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
-function template(isCompact) {
+function template(isCompact, isNarrow) {
   const [text, muted, line, surface] = ["--text", "--muted", "--line", "--surface"].map(themed);
   const axis = {
     gridcolor: themed("--grid"),
@@ -41,7 +42,7 @@ function template(isCompact) {
       margin: isCompact ? { l: 8, r: 8, t: 6, b: 8 } : { l: 12, r: 12, t: 28, b: 12 },
       xaxis: { ...axis, showgrid: false, showline: true, fixedrange: isCompact },
       yaxis: { ...axis, ticklabelstandoff: 6, fixedrange: isCompact },
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)" },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)", ...(isNarrow && { font: { size: 11 } }) },
       hovermode: "closest",
       hoverlabel: { bgcolor: surface, bordercolor: muted, font: { color: text }, align: "left", namelength: -1 },
       modebar: { bgcolor: "rgba(0,0,0,0)", color: muted, activecolor: text },
@@ -60,13 +61,20 @@ async function draw(element, json) {
   if (layout.height) element.style.height = `${layout.height}px`;
   // On a touch screen a drag should scroll the page.
   const touch = matchMedia("(pointer: coarse)").matches ? { dragmode: false } : {};
-  await Plotly.react(element, data, { ...layout, ...touch, template: template(isCompact) }, {
+  await Plotly.react(element, data, { ...layout, ...touch, template: template(isCompact, element.clientWidth < 500) }, {
     showSendToCloud: false,
     displaylogo: false,
     responsive: true,
     displayModeBar: isCompact ? false : "hover",
     modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
   });
+  // A legend of several rows adds to the chart's height, so that the plot keeps its own.
+  const extra = (element.querySelector(".legend .bg")?.getBBox().height ?? 0) - LEGEND_ROW;
+  if (extra > 0) {
+    element.dataset.height ??= layout.height ?? element.clientHeight;
+    element.style.height = `${Number(element.dataset.height) + extra}px`;
+    await Plotly.relayout(element, { height: element.clientHeight });
+  }
 }
 
 function urlOf({ points }) {

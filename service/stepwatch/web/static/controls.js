@@ -16,12 +16,13 @@ document.addEventListener("change", ({ target }) => {
   else target.form.requestSubmit();
 });
 document.addEventListener("focusout", ({ target }) => {
-  if (target.dataset?.changed) target.form.requestSubmit();
+  // Once the focus has arrived, so that the next page can put it back there.
+  if (target.dataset?.changed) setTimeout(() => target.form.requestSubmit());
 });
 
 document.addEventListener("submit", ({ target }) => {
   if (target.method !== "get") return;
-  const field = document.activeElement?.name;
+  const field = document.activeElement?.name || target.querySelector("[data-changed]")?.name;
   sessionStorage.setItem(PLACE, JSON.stringify([location.pathname, scrollY, field]));
 });
 document.addEventListener("formdata", ({ target, formData }) => {

@@ -28,6 +28,7 @@ from stepwatch.sdk import (
     Text,
     Tree,
     format_number,
+    is_known_unit,
 )
 from stepwatch.web.address import matches_words, paginate
 from stepwatch.web.rendering import fragment
@@ -40,7 +41,11 @@ CODE_LINES = 400
 SEARCH_HITS = 50
 
 _KINDS = (Text, Facts, Table, Tree, Code, Figure, Download, Selector, Section)
-_QUANTITY = re.compile(r"[-+−±<>≤≥~]? ?[\d.,]{1,30}(e[-+]?\d+)?( ?[%×]| [\w/µ]{1,14})?( ±.{1,20})?")
+_QUANTITY = re.compile(
+    r"[-+−±<>≤≥~]? ?\d[\d,]{0,30}(\.\d{1,30})?(e[-+]?\d+)?"
+    r"( ?[%×]| (?P<unit>[\w/µ]{1,14}))?( ±.{1,20})?"
+)
+_LONGEST_STAND_IN = 14
 
 logger = logging.getLogger(__name__)
 
@@ -137,8 +142,12 @@ def _searchable(row: Sequence[object]) -> str:
 
 
 def _are_quantities(texts: list[str]) -> bool:
-    present = [text for text in texts if text not in ("", MISSING)]
-    return 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in present) > len(present)
+    """Most are numbers that count one thing, and the rest are short stand-ins such as `OOM`."""
+    present = [(text, _QUANTITY.fullmatch(text)) for text in texts if text not in ("", MISSING)]
+    units = [match["unit"] or "" for _, match in present if match]
+    nouns = {unit.removesuffix("s") for unit in units if unit and not is_known_unit(unit)}
+    has_prose = any(len(text) > _LONGEST_STAND_IN for text, match in present if not match)
+    return 2 * len(units) > len(present) and len(nouns) <= 1 and not has_prose
 
 
 def _code(code: Code, place: Place) -> dict[str, Any]:
