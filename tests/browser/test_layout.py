@@ -25,12 +25,16 @@ def test_search_bar_keeps_to_one_row_and_runs_can_be_picked_without_scrolling(pa
 
 def test_tab_applies_a_list_and_the_focus_moves_on(page, site):
     send_long_names(site)
+    other = duration(3) | {"benchmark": "first" * 6}
+    site.results([other], suite="first" * 6, hardware="first" * 6)
     page.goto(f"{site.home}/trends")
-    page.get_by_role("combobox", name="Suite").focus()
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("Tab")
-    page.wait_for_url("**/trends?*suite=first*")
-    expect(page.get_by_role("combobox", name="Hardware")).to_be_focused()
+    # One suite has one hardware class, so that list goes, and the focus stays behind.
+    for name, focused in (("Suite", "Suite"), ("Benchmark", "Metric")):
+        page.get_by_role("combobox", name=name).focus()
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Tab")
+        page.wait_for_url(f"**/trends?*{name.lower()}=first*")
+        expect(page.get_by_role("combobox", name=focused)).to_be_focused()
 
 
 def test_a_long_legend_leaves_the_plot_its_height_on_a_phone(page, site):

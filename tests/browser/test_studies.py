@@ -24,6 +24,8 @@ def test_hardware_ratio_journey(page, site):
     expect(page.locator("main img")).to_have_count(0)
     page.get_by_role("link", name="Ignore backend").click()
     expect(summary).to_contain_text("2 of 2 rows")
+    # The text is there before the script that sends a changed list.
+    page.wait_for_load_state()
     page.get_by_role("combobox", name="Reference").select_option("mi300x")
     expect(summary).to_contain_text("0.800× (worse)")
     expect(summary).to_contain_text("2 of 2 rows")

@@ -22,8 +22,9 @@ document.addEventListener("focusout", ({ target }) => {
 
 document.addEventListener("submit", ({ target }) => {
   if (target.method !== "get") return;
-  const field = document.activeElement?.name || target.querySelector("[data-changed]")?.name;
-  sessionStorage.setItem(PLACE, JSON.stringify([location.pathname, scrollY, field]));
+  // The next page may lack the focused control; the list that was changed is the second choice.
+  const fields = [document.activeElement?.name, target.querySelector("[data-changed]")?.name];
+  sessionStorage.setItem(PLACE, JSON.stringify([location.pathname, scrollY, ...fields]));
 });
 document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches(".filter-bar")) return;
@@ -32,11 +33,11 @@ document.addEventListener("formdata", ({ target, formData }) => {
   }
 }, true);
 
-const [path, top, field] = JSON.parse(sessionStorage.getItem(PLACE) ?? "[]");
+const [path, top, ...fields] = JSON.parse(sessionStorage.getItem(PLACE) ?? "[]");
 sessionStorage.removeItem(PLACE);
 if (path === location.pathname) {
   if (!location.hash) scrollTo(0, top);
-  const controls = field ? [...document.getElementsByName(field)] : [];
+  const controls = fields.filter(Boolean).flatMap((name) => [...document.getElementsByName(name)]);
   controls.find((each) => each.type !== "hidden")?.focus({ preventScroll: true });
 }
 
