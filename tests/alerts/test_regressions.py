@@ -200,3 +200,65 @@ def test_the_cause_is_among_the_first_findings_and_in_the_message(job, hook, sto
     assert cause in " ".join(finding["text"] for finding in alert["findings"][:3])
     [text] = [body["title"] + body["message"] for body in hook.bodies if "message" in body]
     assert cause in text and "c19 and c20" in text and len(text) < 1000
+
+
+def test_a_short_recovery_does_not_hide_a_regression_that_stays(job, hook):
+    job.steady(step_time=100)
+    job.run(8, step_time=112)
+    job.run(3, step_time=100)
+    job.run(3, step_time=112)
+    assert (job.states(), hook.events) == (["resolved"], ["opened", "resolved"])
+    job.run(9, step_time=112)
+    assert (job.states(), hook.events) == (["open"], ["opened", "resolved", "opened"])
+    job.run(6, step_time=100)
+    assert (job.states(), hook.events) == (["resolved"], ["opened", "resolved"] * 2)
+
+
+def post_counts(job, counts):
+    for count in counts:
+        job.clock.advance(days=1)
+        job.api.results([{"metric": "syncs", "value": count, "unit": "count", "better": "lower"}])
+        job.evaluate()
+
+
+def test_one_good_run_does_not_hide_a_count_that_stays_worse(job, hook):
+    post_counts(job, [18] * 12 + [20] * 6 + [18] + [20] * 6)
+    assert (job.states(), hook.events) == (["open"], ["opened", "resolved", "opened"])
+
+
+def test_a_series_that_steps_twice_is_still_one_series(job):
+    post_counts(job, [10] * 20 + [20, 21])
+    [alert] = job.alerts()
+    assert len(alert["changes"]) == 2
+    assert alert["title"] == "syncs rose from 10 to 20 on unspecified"
+
+
+def test_one_commit_is_one_alert_however_late_other_hardware_runs_it(job, hook):
+    for hardware in ("h100", "mi300x"):
+        for number, level in enumerate([100] * 20 + [112] * 4):
+            job.clock.advance(minutes=1)
+            values = {"step_time": noisy(level, number)}
+            job.api.results(values, hardware=hardware, commit=f"c{number}")
+    job.evaluate()
+    assert [sorted(alert["hardware"]) for alert in job.alerts()] == [["h100", "mi300x"]]
+    assert hook.events == ["opened"]
+
+
+def test_a_regression_is_sent_when_its_baseline_arrives_after_it(job, hook):
+    for age, level in enumerate([112] * 4 + [100] * 20):
+        time = job.clock.now - timedelta(hours=age)
+        job.api.results({"step_time": noisy(level, age)}, time=time)
+        job.evaluate()
+    assert ([each["history"] for each in job.alerts()], hook.events) == ([False], ["opened"])
+
+
+def test_a_slight_step_is_sent_though_each_run_is_completed_by_a_second_upload(job, hook):
+    for number, level in enumerate([100] * 40 + [102.2] * 30):
+        job.clock.advance(days=1)
+        job.api.results({"step_time": noisy(level, number)}, key=f"n{number}")
+        job.api.results({"nodes": 2}, key=f"n{number}", commit_time=job.clock.now - timedelta(1))
+        if number >= 40:
+            job.evaluate()
+        if number == 52:
+            assert job.alerts() == []
+    assert ([each["history"] for each in job.alerts()], hook.events) == ([False], ["opened"])

@@ -137,3 +137,18 @@ def test_the_same_json_as_a_file_continues_the_same_series(api):
     assert api.get(f"/runs/{key}")["environment"] == {"torch": "2.9.1"}
     with_facts = text.replace('"environment"', '"suite": "llama", "environment"')
     assert "the run's suite" in api.upload({"results.json": with_facts}, 422)["detail"]
+
+
+def test_only_the_newest_run_of_the_main_branch_changes_a_series_traits(api):
+    def post(better, role, **run):
+        api.results([{"metric": "score", "value": 1, "better": better, "role": role}], **run)
+        [series] = api.items("/series")
+        return series["better"], series["role"]
+
+    mine, other = ("lower", "headline"), ("higher", "diagnostic")
+    assert post(*other, key="draft", branch="try") == other
+    assert post(*mine, key="mended", branch="try") == mine
+    assert post(*mine, key="first", time="2026-02-10") == mine
+    assert post(*other, key="pull", branch="try") == mine
+    assert post(*other, key="backfill", time="2026-02-01") == mine
+    assert post(*other, key="second", time="2026-02-11") == other

@@ -6,7 +6,7 @@ from stepwatch.alerts.timeline import Beginning, Timeline, coincide
 from stepwatch.db import alerts
 from stepwatch.db.alerts import ACTIVE, Activity, Alert, Kind, Member
 from stepwatch.db.store import Tx
-from stepwatch.times import END_OF_TIME, EPOCH
+from stepwatch.times import EPOCH
 
 _KINDS: dict[str, Kind] = {"check": "check", "late": "silence", "incomplete": "silence"}
 
@@ -94,7 +94,7 @@ class Ledger:
         first = min(first, mine[1].at) if mine[1] else first
         candidates = []
         for alert_id, *run_ids in alerts.beginnings(
-            self.tx, self.project_id, suite, first, END_OF_TIME
+            self.tx, self.project_id, suite, first, mine[0].commit
         ):
             theirs = self._beginning(*run_ids)
             if theirs and self.timeline.are_together(mine, theirs):

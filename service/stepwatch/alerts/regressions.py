@@ -16,9 +16,11 @@ from stepwatch.db.policies import Rule
 from stepwatch.db.series import Series
 from stepwatch.history.limits import broken_limit
 
-# When a series was also edited or imported to, a change is news only if a live run is among its
-# first points. Otherwise any live run can be the one that completes the evidence.
+# When a series also has quiet work, such as an import, a change is news only if a live run is among
+# its first points. Otherwise any live run can be the one that completes the evidence.
 _FIRST_POINTS = 10
+# As many worse runs as open an alert also reopen it.
+_RELAPSE_RUNS = 4
 
 
 def is_alertable(series: Series, before: float, after: float) -> bool:
@@ -49,6 +51,7 @@ class RegressionJudge:
         self._review_limit(scan, [each for each in members if each.kind == "limit"])
         waiting = [each for each in members if each.kind != "limit"]
         found = {row.id for row, _ in tracked}
+        is_all_over = all(each.resolved_at for each in waiting)
         for row, change in tracked:
             member = next((each for each in waiting if each.change_id == row.id), None)
             if not is_alertable(scan.series, row.before, row.after):
@@ -61,7 +64,8 @@ class RegressionJudge:
             fresh = self._member(scan, row, change)
             if member:
                 waiting.remove(member)
-                self._update(scan, change, member, fresh)
+                has_relapsed = is_all_over and _is_worse_again(scan, change)
+                self._update(scan, change, member, fresh, has_relapsed=has_relapsed)
             else:
                 self._candidates.append(Candidate(scan, change, fresh))
         for member in waiting:
@@ -103,7 +107,6 @@ class RegressionJudge:
         )
 
     def _member(self, scan: Scan, row: StoredChange, change: Change) -> Member:
-        stop = change.end + _FIRST_POINTS if scan.is_edited else len(scan.run_ids)
         member = Member(
             kind=row.kind,
             series_id=row.series_id,
@@ -117,7 +120,7 @@ class RegressionJudge:
             after=row.after,
             noise=row.noise,
             exact=row.exact and scan.series.is_count,
-            is_live=self._has_live_run(scan, change.index, stop),
+            is_live=self._is_news(scan, change),
         )
         has_ended = _has_returned(scan, member, change.end) or any(
             _has_returned(scan, member, change.end, later.stop)
@@ -126,19 +129,30 @@ class RegressionJudge:
         )
         return replace(member, resolved_at=self._ledger.now) if has_ended else member
 
+    def _is_news(self, scan: Scan, change: Change) -> bool:
+        if scan.has_quiet_work:
+            return self._has_live_run(scan, change.index, change.end + _FIRST_POINTS)
+        if self._has_live_run(scan, change.index):
+            return True
+        # A late run from before the change has completed the baseline.
+        first = self._ledger.timeline.run(scan.run_ids[change.index])
+        return first is not None and first.notify
+
     def _has_live_run(self, scan: Scan, start: int, stop: int | None = None) -> bool:
         return not self._live_runs.isdisjoint(scan.run_ids[start:stop])
 
-    def _update(self, scan: Scan, change: Change, old: Member, fresh: Member) -> None:
+    def _update(
+        self, scan: Scan, change: Change, old: Member, fresh: Member, *, has_relapsed: bool
+    ) -> None:
         is_live = self._has_live_run(scan, change.index)
-        # A level that has returned stays returned: a later fall is a change of its own.
-        is_settled = old.change_id == fresh.change_id and not scan.is_edited
+        # A level that has returned stays returned, if a later fall is a change of its own.
+        is_settled = old.change_id == fresh.change_id and not (scan.is_edited or has_relapsed)
         resolved_at = old.resolved_at if is_settled or fresh.resolved_at else None
         new = replace(
             fresh,
             id=old.id,
             alert_id=old.alert_id,
-            is_live=old.is_live,
+            is_live=old.is_live or (has_relapsed and self._has_live_run(scan, -1)),
             is_announced=old.is_announced and bool(resolved_at or not old.resolved_at),
             resolved_at=resolved_at or fresh.resolved_at,
         )
@@ -194,6 +208,20 @@ def _has_returned(scan: Scan, member: Member, start: int, stop: int | None = Non
         after=member.after,
         noise=member.noise,
         exact=member.exact,
+    )
+
+
+def _is_worse_again(scan: Scan, change: Change) -> bool:
+    """Tell whether the newest runs are at a change's worse level, with no change found since.
+
+    A recovery can be long enough to resolve an alert, and too short to be a change.
+    """
+    if not scan.reaches_the_present or any(each.index > change.index for each in scan.changes):
+        return False
+    since = scan.values[change.end :]
+    return len(since) >= _RELAPSE_RUNS and all(
+        has_returned(latest, before=change.after, after=change.before, noise=change.noise)
+        for latest in (since, since[:-1])
     )
 
 

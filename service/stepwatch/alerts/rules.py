@@ -58,7 +58,7 @@ def _reapply(tx: Tx, ctx: Context, edited: Rule) -> None:
     matching = list(series.each(tx, edited.project_id, edited.filter))
     apply_rules(tx, policies.rules_of(tx, edited.project_id), matching, only_matching=False)
     ids = [each.id for each in matching]
-    pending.add_quietly(tx, edited.project_id, END_OF_TIME, ctx.clock(), series_ids=ids)
+    pending.add_edit(tx, edited.project_id, END_OF_TIME, ctx.clock(), series_ids=ids)
 
 
 def apply_rules(

@@ -30,7 +30,8 @@ class Scan:
 
     `trusted` holds the indexes where the result replaces earlier ones, and `first_at` and
     `last_at` their order times; a side is None where history ends. `is_edited` tells that more
-    happened to the series than new runs arriving live.
+    happened to the series than new runs arriving live, and `has_quiet_work` that some of it must
+    not lead to a message.
     """
 
     series: Series
@@ -41,6 +42,7 @@ class Scan:
     first_at: datetime | None
     last_at: datetime | None
     is_edited: bool
+    has_quiet_work: bool
 
     @property
     def reaches_the_present(self) -> bool:
@@ -58,7 +60,8 @@ class Scan:
 class _Span:
     first: Position
     last: Position
-    is_edited: bool
+    is_edited: bool = False
+    has_quiet_work: bool = False
 
 
 def scan_pending(store: Store, work: Sequence[Pending]) -> Iterator[Scan]:
@@ -78,10 +81,12 @@ def scan_pending(store: Store, work: Sequence[Pending]) -> Iterator[Scan]:
 def _spans(tx: Tx, work: Sequence[Pending]) -> Mapping[int, _Span]:
     spans: dict[int, _Span] = {}
 
-    def widen(series_id: int, first: Position, last: Position, is_edited: bool) -> None:
-        span = spans.setdefault(series_id, _Span(first, last, is_edited))
+    def widen(series_id: int, first: Position, last: Position, is_quiet: bool) -> _Span:
+        span = spans.setdefault(series_id, _Span(first, last))
         span.first, span.last = min(span.first, first), max(span.last, last)
-        span.is_edited |= is_edited
+        span.is_edited |= is_quiet
+        span.has_quiet_work |= is_quiet
+        return span
 
     quiet_runs = {each.run_id for each in work if not each.notify}
     pending_runs = runs.by_ids(tx, (each.run_id for each in work if each.run_id))
@@ -95,7 +100,7 @@ def _spans(tx: Tx, work: Sequence[Pending]) -> Mapping[int, _Span]:
     for each in work:
         if each.series_id:
             at = order_position(each.at, each.at, "")[0]
-            widen(each.series_id, (at, 0), (at, MAX_ID), True)
+            widen(each.series_id, (at, 0), (at, MAX_ID), not each.notify).is_edited = True
     return spans
 
 
@@ -123,4 +128,5 @@ def _scan(tx: Tx, of: Series, span: _Span, known_runs: dict[int, Run]) -> Scan |
         first_at=from_microseconds(rows[first][0]) if window.is_cut_before else None,
         last_at=from_microseconds(rows[stop - 1][0]) if window.is_cut_after else None,
         is_edited=span.is_edited,
+        has_quiet_work=span.has_quiet_work,
     )

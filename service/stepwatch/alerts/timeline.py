@@ -70,6 +70,7 @@ def coincide(one: Beginning, other: Beginning) -> bool:
         return True
     if not good or not other_good:
         return False
-    if bad.commit and bad.commit == other_bad.commit and bad.commit != good.commit:
+    is_new_commit = bad.commit not in (good.commit, other_good.commit)
+    if bad.commit and bad.commit == other_bad.commit and is_new_commit:
         return True
     return good.order < other_bad.order and other_good.order < bad.order

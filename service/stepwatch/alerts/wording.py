@@ -1,6 +1,5 @@
 """An alert's title and verdict."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from stepwatch.alerts.subjects import Subject
@@ -26,7 +25,11 @@ def title_of(subjects: Sequence[Subject]) -> str:
         return shorten(
             f"{lead.suite} on {_listed(places)} no longer reports {lead.member.label}", 250
         )
-    kinds = Counter("check" if each.member.kind == "check" else "series" for each in others)
+    # A series that steps twice, or also breaks a limit, is several members.
+    kinds = {
+        "series": len({each.member.series_id for each in others} - {None, lead.member.series_id}),
+        "check": sum(each.member.kind == "check" for each in others),
+    }
     more = [
         counted(kinds[kind], noun, plural)
         for kind, noun, plural in (

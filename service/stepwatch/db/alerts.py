@@ -14,6 +14,7 @@ from stepwatch.db.sql import MAX_ID, Condition, chunked, glob, has_words, save_r
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.alerts import activity, alerts, members
 from stepwatch.db.tables.results import checks, series
+from stepwatch.db.tables.runs import runs
 from stepwatch.errors import NotFound
 from stepwatch.filters import Filter
 from stepwatch.paging import Page, page_of, read_cursor
@@ -135,16 +136,25 @@ def unresolved_members(tx: Tx, project_id: int, kinds: Sequence[MemberKind]) -> 
 
 
 def beginnings(
-    tx: Tx, project_id: int, suite: str, first: datetime, last: datetime
+    tx: Tx, project_id: int, suite: str, first: datetime, commit: str | None
 ) -> list[tuple[int, int, int | None]]:
-    """Return the alert, first bad run and last good run of a suite's members in a span of time."""
+    """Return the alert, first bad run and last good run of some of a suite's members.
+
+    They are those that began at the order time `first` or later, or in a run of `commit`.
+    """
+    is_wanted = members.c.at >= first
+    if commit:
+        of_commit = select(runs.c.id).where(
+            runs.c.project_id == project_id, runs.c.commit == commit
+        )
+        is_wanted |= members.c.run_id.in_(of_commit)
     query = select(*members.c["alert_id", "run_id", "previous_run_id"]).join(alerts).distinct()
     query = query.where(
         alerts.c.project_id == project_id,
         alerts.c.suite == suite,
         alerts.c.kind != "silence",
         members.c.run_id.is_not(None),
-        members.c.at.between(first, last),
+        is_wanted,
     )
     return [(row[0], row[1], row[2]) for row in tx.execute(query)]
 

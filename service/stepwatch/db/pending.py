@@ -34,7 +34,7 @@ def add_run(tx: Tx, run: Run, now: datetime, *, notify: bool) -> None:
     tx.execute(_INSERT, row | {"notify": notify, "created_at": now})
 
 
-def add_quietly(
+def add_edit(
     tx: Tx,
     project_id: int,
     at: datetime,
@@ -42,9 +42,13 @@ def add_quietly(
     *,
     series_ids: Iterable[int] = (),
     check_ids: Iterable[int] = (),
+    notify: bool = False,
 ) -> None:
-    """Have these series and checks judged again around the order time `at`, with no message."""
-    common = {"project_id": project_id, "at": at, "notify": False, "created_at": now}
+    """Have these series and checks judged again around the order time `at`.
+
+    `notify` tells that a live upload made the edit, as when a rank's file joins the others.
+    """
+    common = {"project_id": project_id, "at": at, "notify": notify, "created_at": now}
     for column, ids in (("series_id", series_ids), ("check_id", check_ids)):
         if rows := [common | {column: each} for each in ids]:
             tx.execute(_INSERT, rows)

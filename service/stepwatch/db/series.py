@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Text, bindparam, delete, exists, func, insert, select, type_coerce, update
+from sqlalchemy import Text, bindparam, delete, exists, func, insert, select, type_coerce
 
 from stepwatch.db import projects
 from stepwatch.db.sql import (
@@ -151,15 +151,6 @@ def create(
     ]
     insert_tuples(tx, series_params, params)
     return made
-
-
-def save_traits(tx: Tx, slot: Slot) -> None:
-    """Store a plugin's present view of a series' direction, role, scope and smallest change."""
-    tx.execute(
-        update(series)
-        .where(series.c.id == slot.id)
-        .values(better=slot.better, role=slot.role, scope=slot.scope, min_change=slot.min_change)
-    )
 
 
 def count(tx: Tx, project_id: int) -> int:

@@ -12,7 +12,7 @@ def delete_run(ctx: Context, project_name: str, key: str) -> None:
         series_ids, check_ids = run_results.clear(tx, run.id)
         deletion.delete_run(tx, run.id)
         deletion.have_alerts_reviewed(tx, project.id, run.at, ctx.clock())
-        pending.add_quietly(
+        pending.add_edit(
             tx,
             project.id,
             run.at,

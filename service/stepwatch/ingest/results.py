@@ -11,6 +11,7 @@ from stepwatch.db.run_results import CheckSample, Sample
 from stepwatch.db.runs import Run
 from stepwatch.db.series import Slot
 from stepwatch.db.store import Tx
+from stepwatch.db.traits import save_traits
 from stepwatch.errors import TooLarge
 from stepwatch.ingest.tidy import tidy_warnings
 from stepwatch.sdk import Measurement, Params, Report, conversion_factor, param_text
@@ -29,13 +30,14 @@ def rebuild(tx: Tx, ctx: Context, before: Run, run: Run, *, notify: bool) -> Non
     series_ids, check_ids = run_results.clear(tx, run.id)
     contents = [(stored, reports.results(tx, stored)) for stored in reports.of_run(tx, run.id)]
     add(tx, ctx, run, contents, is_empty=True, notify=notify)
-    pending.add_quietly(
+    pending.add_edit(
         tx,
         run.project_id,
         before.at,
         ctx.clock(),
         series_ids=set(series_ids) - series.drop_empty(tx, series_ids),
         check_ids=set(check_ids) - run_results.drop_empty_checks(tx, check_ids),
+        notify=notify,
     )
 
 
@@ -108,17 +110,17 @@ def _slots(
             target = series.get(tx, run.project_id, slot.merged_into)
             slots[family] = slot._replace(id=target.id, unit=target.unit)
         else:
-            _update_traits(tx, slot, firsts[family])
+            _update_traits(tx, run, slot, firsts[family])
     return [slots[family] for family in families]
 
 
-def _update_traits(tx: Tx, slot: Slot, found: Measurement) -> None:
+def _update_traits(tx: Tx, run: Run, slot: Slot, found: Measurement) -> None:
     # A client that leaves the direction out once must not switch a series' alerts off.
     is_vague = found.better == "neither" and slot.better != "neither"
     better, role = (slot.better, slot.role) if is_vague else (found.better, found.role)
     traits = (better, role, found.scope, found.min_change)
     if traits != slot[2:6] and conversion_factor(found.unit, slot.unit):
-        series.save_traits(tx, Slot(slot.id, slot.unit, *traits, None))
+        save_traits(tx, Slot(slot.id, slot.unit, *traits, None), run)
 
 
 def _in_unit(found: Measurement, unit: str, report_id: int) -> Sample | None:
