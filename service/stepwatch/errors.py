@@ -1,4 +1,4 @@
-"""Errors whose text is meant for the user: it names the input, the fault and the next step."""
+"""Errors that people read. Each says what was given, what is wrong with it, and what to do."""
 
 
 class StepwatchError(Exception):

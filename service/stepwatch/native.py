@@ -45,16 +45,16 @@ class _Strict(BaseModel):
 class MeasurementIn(_Strict):
     """One value. Without `better`, the direction follows from the name and the unit."""
 
-    benchmark: Name = "results"
+    benchmark: Name | None = None
     metric: Name
     value: Finite
     unit: Annotated[str, Field(max_length=100)] | None = None
     better: Better | None = None
     stddev: Annotated[Finite, Field(ge=0)] | None = None
-    role: Role = "headline"
+    role: Role | None = Field(default=None, description="Default: headline.")
     params: Scalars | None = None
     count: Annotated[int, Field(ge=1, lt=2**31)] | None = None
-    scope: Scope = "total"
+    scope: Scope | None = Field(default=None, description="Default: total.")
     min_change: Annotated[Finite, Field(ge=0)] | None = None
 
 
@@ -101,16 +101,16 @@ class ResultsIn(_Strict):
         return Report(
             measurements=[
                 Measurement(
-                    benchmark=storable(each.benchmark),
+                    benchmark=storable(each.benchmark or "results"),
                     metric=storable(each.metric),
                     value=each.value,
                     unit=storable(each.unit or ""),
                     better=each.better or infer_direction(each.metric, each.unit or ""),
                     stddev=each.stddev,
-                    role=each.role,
+                    role=each.role or "headline",
                     params=canonical_params(each.params or {}),
                     count=each.count,
-                    scope=each.scope,
+                    scope=each.scope or "total",
                     min_change=each.min_change,
                 )
                 for each in self.measurements

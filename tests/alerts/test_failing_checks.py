@@ -47,3 +47,11 @@ def test_side_branches_raise_nothing_and_imports_send_nothing(job, hook):
     assert ([alert["history"] for alert in job.alerts()], hook.events) == ([True], [])
     problem = job.api.call("PATCH", f"/alerts/{job.alerts()[0]['id']}", 409, json={"state": "open"})
     assert "has recovered" in problem["detail"]
+
+
+def test_a_flaky_check_goes_quiet_until_it_stays_broken(job, hook):
+    for status in ["pass", "fail"] * 5 + ["fail"]:
+        job.run(checks={"parity": status})
+    assert job.states() == ["resolved", "resolved"]
+    job.run(checks={"parity": "fail"})
+    assert (job.states()[2:], hook.events[4:]) == (["open"], ["opened"])

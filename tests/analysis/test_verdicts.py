@@ -98,3 +98,8 @@ def test_noise_that_is_borrowed_across_a_leap_grows_with_the_level():
     before = [60 * (1 + 0.02 * (-1) ** run) for run in range(30)]
     judged = judge_value([*before, 2440, 2470, 2480], 2385, better="lower", is_count=False)
     assert judged.verdict == "unchanged"
+
+
+def test_without_any_spread_only_a_plain_gap_in_a_time_is_a_change():
+    verdicts = [judge_pair(1.5, head, better="lower", is_count=False).verdict for head in (1.7, 3)]
+    assert verdicts == ["inconclusive", "regression"]

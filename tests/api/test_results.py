@@ -18,6 +18,12 @@ def test_defaults(api):
     ]
 
 
+def test_null_means_the_default(api):
+    optional = ("benchmark", "unit", "better", "stddev", "role", "params", "scope", "min_change")
+    api.results(one(1, **dict.fromkeys(optional)), key="r")
+    api.results(one(1), 200, key="r")
+
+
 def test_history_is_ordered_by_commit_time_then_time_then_key(api):
     api.results(one(4), key="late", time="2026-02-04")
     api.results(one(1), key="bisected", time="2026-02-09", commit_time="2026-02-01")

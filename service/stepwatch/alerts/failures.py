@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from itertools import groupby
 
 from stepwatch.alerts.ledger import Ledger
 from stepwatch.db import alerts, checks
@@ -9,6 +10,9 @@ from stepwatch.db.alerts import Member
 from stepwatch.db.runs import MAIN, Run
 from stepwatch.db.sql import chunked
 from stepwatch.history.checks import CheckState, state_of
+
+_SPELLS_TOLD_AT_ONCE = 2
+_RUNS_OF_A_FLAKY_SPELL = 3
 
 
 def judge_checks(
@@ -37,10 +41,17 @@ def judge_checks(
                 ledger.save(new)
         elif old:
             ledger.resolve(old, by_live_run=is_live)
-        elif fresh:
+        elif fresh and not _is_another_flake(state):
             ledger.add(fresh, check.suite)
     for member in orphans.values():
         ledger.resolve(member, by_live_run=False)
+
+
+def _is_another_flake(state: CheckState) -> bool:
+    """Tell whether a check has come and gone twice lately, and this spell is still short."""
+    decided = (each.status for each in state.recent if each.status != "skip")
+    spells = [len(list(spell)) for status, spell in groupby(decided) if status == "fail"]
+    return len(spells) > _SPELLS_TOLD_AT_ONCE and spells[-1] < _RUNS_OF_A_FLAKY_SPELL
 
 
 def _member(state: CheckState, live_runs: Set[int]) -> Member | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from stepwatch.alerts import drifts
 from stepwatch.alerts.ledger import Ledger
 from stepwatch.alerts.scan import Scan
 from stepwatch.alerts.tracking import Tracked
@@ -66,7 +67,7 @@ class RegressionJudge:
                 waiting.remove(member)
                 has_relapsed = is_all_over and _is_worse_again(scan, change)
                 self._update(scan, change, member, fresh, has_relapsed=has_relapsed)
-            else:
+            elif not drifts.is_stair(fresh, members):
                 self._candidates.append(Candidate(scan, change, fresh))
         for member in waiting:
             self._review_unconfirmed(scan, member)
@@ -122,6 +123,8 @@ class RegressionJudge:
             exact=row.exact and scan.series.is_count,
             is_live=self._is_news(scan, change),
         )
+        if row.kind == "drift" and (end := self._ledger.timeline.run(row.end_run_id)):
+            member.detail = drifts.with_span(row.at, end.at)
         has_ended = _has_returned(scan, member, change.end) or any(
             _has_returned(scan, member, change.end, later.stop)
             for later in scan.changes
@@ -152,6 +155,7 @@ class RegressionJudge:
             fresh,
             id=old.id,
             alert_id=old.alert_id,
+            detail=drifts.widened(old, fresh),
             is_live=old.is_live or (has_relapsed and self._has_live_run(scan, -1)),
             is_announced=old.is_announced and bool(resolved_at or not old.resolved_at),
             resolved_at=resolved_at or fresh.resolved_at,

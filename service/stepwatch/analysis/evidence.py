@@ -27,7 +27,7 @@ def is_worth_a_message(
     suite_size: int = 1,
     is_count: bool = True,
 ) -> bool:
-    """Is the change both unlikely to be noise and large enough to matter?
+    """Does the change pass both tests below, of its size and of its evidence?
 
     `change` comes from `detect_changes(values)`. `companions` is how many other series changed
     within five runs of it, among the `suite_size` that were examined. Pass `is_count=False` for

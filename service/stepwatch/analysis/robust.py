@@ -10,7 +10,7 @@ ROUNDING = 1e-12
 
 
 def relative_change(before: float, after: float) -> float | None:
-    """Return the change as a fraction of `before`; None at zero, or if no float can hold it."""
+    """Return 0.1 for a rise of a tenth; None from zero, or if no float can hold it."""
     if not before:
         return None
     change = (after - before) / abs(before)

@@ -180,12 +180,15 @@ def colour_choices(curves: Sequence[Curve]) -> list[str]:
 
 def usual_colour(curves: Sequence[Curve]) -> str | None:
     """Pick a param, or hardware, that brings curves together. Suites are joined on request only."""
-    for name in colour_choices(curves):
-        is_few = varying(curve.fixed for curve in curves)[name] <= MOST_COLOURS
-        joins = len(arrange(curves, "", name)) < len(curves)
-        if is_few and joins and name not in ("suite", "benchmark"):
-            return name
-    return None
+    counts = varying(curve.fixed for curve in curves)
+    charts = {
+        name: len(arrange(curves, "", name))
+        for name in colour_choices(curves)
+        if counts[name] <= MOST_COLOURS and name not in ("suite", "benchmark")
+    }
+    first = next((name for name, count in charts.items() if count < len(curves)), None)
+    # Studies mostly set methods against each other, so `method` wins a tie.
+    return min("method", first, key=charts.__getitem__) if first and "method" in charts else first
 
 
 def arrange(curves: Sequence[Curve], x: str, by: str | None) -> list[Chart]:

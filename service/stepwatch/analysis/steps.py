@@ -1,4 +1,4 @@
-"""From candidates to steps: test each against its neighbours, drop the weakest, and repeat."""
+"""From candidates to steps: the least convincing goes, until all that remain convince."""
 
 import heapq
 from collections.abc import Callable, Sequence

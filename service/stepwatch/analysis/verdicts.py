@@ -37,6 +37,8 @@ SURE_RUNS = 5
 # A gap this large is never called unchanged merely because the spread is poorly known.
 _SUSPECT_SIZE = 0.05
 _FEWEST_FOR_A_SPREAD = 4
+# Between two runs of which nothing else is known, a time or a rate this far apart has changed.
+_PLAIN_SIZE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +158,8 @@ def judge_pair(
     spread = _spread_between_runs(recent, unit, _tick(base) / unit) or _spread_within_runs(
         [(base_stddev, base_count), (head_stddev, head_count)], unit
     )
+    if spread is None and not is_count and _reaches(size, None, max(_PLAIN_SIZE, min_change or 0)):
+        return Judgement(_direction(base, head, better), base, None, change, 0.0, points)
     if spread is None:
         verdict = "inconclusive" if _reaches(size, min_change, 0) else "unchanged"
         return Judgement(verdict, base, None, change, 0.0, points)

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Problem:
-    """An error. `detail` names the input, the fault and the next step."""
+    """An error. `detail` says what was wrong, and what to do about it."""
 
     title: str
     status: int

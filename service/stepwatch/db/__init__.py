@@ -1,1 +1,1 @@
-"""Tables, engines and queries: the only SQL, and the only code that knows the dialect."""
+"""The store. No other package writes SQL, or can tell SQLite from PostgreSQL."""

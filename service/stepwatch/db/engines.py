@@ -50,19 +50,19 @@ def sqlite_engine(url: URL, *, writes: bool) -> Engine:
         url, pool_size=1 if writes else 8, max_overflow=0 if writes else -1, hide_parameters=True
     )
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.isolation_level = None  # We issue BEGIN ourselves, below.
+    pragmas = "".join(f"PRAGMA {each};" for each in (*_SQLITE_PRAGMAS, f"query_only={not writes}"))
+    # Upgrading a read transaction ignores the busy timeout, so writers lock from the start.
+    opening = "BEGIN IMMEDIATE" if writes else "BEGIN DEFERRED"
+
+    def set_up(driver: sqlite3.Connection, _pool_entry: object) -> None:
+        # The driver's own transactions would leave reads and DDL outside.
+        driver.isolation_level = None
         # Debian's build allows more, which would hide statements that fail elsewhere.
-        connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)
-        for pragma in (*_SQLITE_PRAGMAS, f"query_only={not writes}"):
-            connection.execute(f"PRAGMA {pragma}")
+        driver.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)
+        driver.executescript(pragmas)
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A reader that starts writing later can fail at once, whatever the busy timeout.
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
+    event.listen(engine, "connect", set_up)
+    event.listen(engine, "begin", lambda tx: tx.exec_driver_sql(opening))
     return engine
 
 

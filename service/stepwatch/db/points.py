@@ -9,7 +9,7 @@ from sqlalchemy import Select, bindparam, select, tuple_
 
 from stepwatch.db import series as series_db
 from stepwatch.db.projects import Project
-from stepwatch.db.runs import MAIN, order_columns, order_position, run_conditions
+from stepwatch.db.runs import EXCLUDED, MAIN, SIDE, order_columns, order_position, run_conditions
 from stepwatch.db.series import SERIES_COLUMNS, Series, series_conditions
 from stepwatch.db.sql import Condition, fetch_tuples
 from stepwatch.db.store import Tx
@@ -68,7 +68,7 @@ def _after(query: Select[*tuple[Any, ...]], position: list[Any]) -> Select[*tupl
 
 
 def _position(point: Point) -> tuple[int, int, str]:
-    return order_position(point.order_time, point.time, point.run)
+    return order_position(*order_of(point))
 
 
 def page(
@@ -82,11 +82,34 @@ def page(
     return page_of([Point(*row) for row in rows], limit, _position)
 
 
-def latest(tx: Tx, project: Project, series_id: int, where: Filter, count: int) -> list[Point]:
-    """Return a series' last points, oldest first, at a cost that its age does not change."""
-    query = _OF_SERIES.where(*point_conditions(tx, project, where))
-    query = query.order_by(*(column.desc() for column in _ORDER)).limit(count)
-    return [Point(*row) for row in reversed(tx.execute(query, {"series_id": series_id}).all())]
+_LATEST = (
+    _OF_SERIES.where(points.c.lane == bindparam("lane"))
+    .order_by(*(column.desc() for column in _ORDER))
+    .limit(bindparam("count"))
+)
+
+
+def order_of(point: Point) -> tuple[datetime, datetime, str]:
+    return point.order_time, point.time, point.run
+
+
+def latest(
+    tx: Tx, project: Project, series_id: int, where: Filter, count: int, *, excluded: bool = False
+) -> list[Point]:
+    """Return a series' last points, oldest first: those that count, or else the excluded ones.
+
+    They are of the main branch, unless the filter names a branch or a run. Each lane is read by
+    itself, so that the index ends the search however long the history is.
+    """
+    conditions = run_conditions(tx, project, where)
+    query = _LATEST.where(*conditions) if conditions else _LATEST
+    lanes = (EXCLUDED,) if excluded else (MAIN, SIDE) if where.branch or where.run else (MAIN,)
+    found = [
+        Point(*row)
+        for lane in lanes
+        for row in tx.execute(query, {"series_id": series_id, "lane": lane, "count": count}).all()
+    ]
+    return sorted(found, key=order_of)[-count:]
 
 
 def _matching(tx: Tx, project: Project, where: Filter) -> Select[*tuple[Any, ...]]:

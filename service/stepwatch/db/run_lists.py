@@ -44,16 +44,14 @@ class Contents:
     unread_files: int = 0
 
 
-def places(tx: Tx, project_id: int, limit: int = 2000) -> list[tuple[str, str]]:
+def places(tx: Tx, project_id: int) -> list[tuple[str, str]]:
     """Return each suite and hardware that has a run. It hops along an index; DISTINCT scans."""
     found: list[tuple[str, str]] = []
     mine = {"project_id": project_id}
     suite: str | None = ""
-    while len(found) < limit and (suite := tx.scalar(_NEXT_SUITE, {**mine, "after": suite})):
+    while suite := tx.scalar(_NEXT_SUITE, {**mine, "after": suite}):
         hardware: str | None = ""
-        while len(found) < limit and (
-            hardware := tx.scalar(_NEXT_HARDWARE, {**mine, "suite": suite, "after": hardware})
-        ):
+        while hardware := tx.scalar(_NEXT_HARDWARE, {**mine, "suite": suite, "after": hardware}):
             found.append((suite, hardware))
     return found
 

@@ -39,7 +39,7 @@ SIDE, MAIN, EXCLUDED = 0, 1, 2
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """One execution of a suite on a hardware class. The fields are the table's columns."""
+    """A suite, run once on some hardware. The fields are the table's columns."""
 
     id: int
     project_id: int

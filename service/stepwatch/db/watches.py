@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, select, tuple_
+from sqlalchemy import bindparam, select
 
+from stepwatch.db.run_lists import places
 from stepwatch.db.runs import MAIN, Run
 from stepwatch.db.sql import upsert
 from stepwatch.db.store import Tx
@@ -23,15 +24,6 @@ class Watch:
     examined_upload_at: datetime | None = None
 
 
-_NEXT_PLACE = (
-    select(runs.c.suite, runs.c.hardware)
-    .where(
-        runs.c.project_id == bindparam("project_id"),
-        tuple_(runs.c.suite, runs.c.hardware) > tuple_(bindparam("suite"), bindparam("hardware")),
-    )
-    .order_by(runs.c.suite, runs.c.hardware)
-    .limit(1)
-)
 _IN_PLACE = (
     runs.c.project_id == bindparam("project_id"),
     runs.c.suite == bindparam("suite"),
@@ -43,18 +35,10 @@ _LAST_TIMES = _LAST_RUNS.with_only_columns(runs.c.time)
 
 
 def of_project(tx: Tx, project_id: int) -> list[Watch]:
-    """Return a watch for each suite and hardware that has runs, hopping through their index."""
+    """Return a watch for each suite and hardware that has runs."""
     rows = tx.execute(select(watches).where(watches.c.project_id == project_id))
     known = {(row.suite, row.hardware): Watch(*row) for row in rows}
-    found = []
-    watch = Watch(project_id, "", "")
-    # The added character lets SQLite seek past a name; it would walk through the equal rows.
-    while row := tx.execute(
-        _NEXT_PLACE, vars(watch) | {"hardware": watch.hardware + "\x01"}
-    ).first():
-        watch = known.get((row[0], row[1])) or Watch(project_id, *row)
-        found.append(watch)
-    return found
+    return [known.get(place) or Watch(project_id, *place) for place in places(tx, project_id)]
 
 
 def save(tx: Tx, watch: Watch) -> None:

@@ -19,6 +19,7 @@ LATER_RUNS = 3
 MOST_FINDINGS = 10
 # Each further finding of one format counts for less, so that the first few differ in kind.
 _REPEAT_DISCOUNT = 0.85
+_STRENGTH_OF_A_CAUSE = 0.8
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,12 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
     environment = differences.environment_changes(base, head)
     plugins = ask_plugins(ctx, earlier, head, look_back=as_step)
     explained = {*plugins.quiet, *(each.format for each in plugins.found)}
+    # A plugin that names a cause has said better what its failing checks would say.
+    causes = {each.format for each in plugins.found if each.strength >= _STRENGTH_OF_A_CAUSE}
     found = [
         *plugins.found,
         *findings.from_environment(environment, earlier, later),
-        *findings.from_checks(checks, {each.format for each in plugins.found}),
+        *findings.from_checks(checks, causes),
         *findings.from_diagnostics(rows, later_values, explained),
     ]
     steady = sum(row.series.role == "diagnostic" and row.verdict == "unchanged" for row in rows)

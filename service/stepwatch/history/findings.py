@@ -83,10 +83,10 @@ def _differing_parts(base: str, head: str) -> tuple[str, str]:
 
 
 def from_checks(rows: Sequence[CheckRow], explained: Container[str]) -> Iterator[Evidence]:
-    """Name the checks that began to fail: one finding for each name."""
+    """Name the checks that began to fail, once for each name, but not in `explained` formats."""
     grouped: dict[str, list[CheckRow]] = {}
     for row in rows:
-        if row.is_newly_failing:
+        if row.is_newly_failing and row.check.format not in explained:
             grouped.setdefault(row.check.name, []).append(row)
     for first, *others in list(grouped.values())[:_MOST_OF_A_KIND]:
         line = f" at line {first.line}" if first.line and first.line not in first.detail else ""
@@ -94,10 +94,7 @@ def from_checks(rows: Sequence[CheckRow], explained: Container[str]) -> Iterator
         detail = shorten(" ".join(first.detail.split()).rstrip(".") + ".", 160)
         text = f"The check {shorten(first.check.label, 160)} now fails{line}{more}"
         text += f": {detail}" if first.detail else "."
-        # A plugin that explains has said it already, and better.
-        yield Evidence(
-            first.check.format, text, "", 0.25 if first.check.format in explained else 0.7
-        )
+        yield Evidence(first.check.format, text, "", 0.7)
 
 
 def from_diagnostics(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from stepwatch.analysis.readings import Reading
-from stepwatch.db import points, runs, timelines
+from stepwatch.db import points, runs
 from stepwatch.db import series as series_db
 from stepwatch.db.points import Point
 from stepwatch.db.projects import Project
@@ -59,7 +59,7 @@ class Readings:
     def _last(self, where: Filter, of: Series, count: int) -> list[Reading]:
         named = self._in_named_runs(where)
         if named is None:
-            found = timelines.latest(self.tx, self.project, of.id, where, count)
+            found = points.latest(self.tx, self.project, of.id, where, count)
         else:
             found = named.get(of.id, [])[-count:]
         display = display_names(self.registry, of.format, of.params)

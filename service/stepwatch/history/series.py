@@ -11,7 +11,7 @@ from stepwatch.analysis.robust import median, outlier_limit
 from stepwatch.analysis.verdicts import SURE_RUNS, Verdict, relative_change
 from stepwatch.db import facets, timelines
 from stepwatch.db import series as series_db
-from stepwatch.db.points import Point
+from stepwatch.db.points import Point, latest
 from stepwatch.db.projects import Project
 from stepwatch.db.series import Series
 from stepwatch.db.store import Tx
@@ -76,7 +76,7 @@ def history_of(
         for each in changes
     ]
     facts = timelines.environments(tx, project.id, [point.run for point in points])
-    excluded = timelines.latest(tx, project, series.id, where, count, excluded=True)
+    excluded = latest(tx, project, series.id, where, count, excluded=True)
     [family] = facets.members(tx, project.id, Filter(), [series.family])
     return History(
         line,

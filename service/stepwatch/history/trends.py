@@ -10,7 +10,7 @@ from stepwatch.analysis.changes import Change, detect_changes
 from stepwatch.analysis.evidence import is_large_enough_to_matter
 from stepwatch.analysis.verdicts import Verdict, judge_value, relative_change
 from stepwatch.db import facets, timelines
-from stepwatch.db.points import Point
+from stepwatch.db.points import Point, latest
 from stepwatch.db.projects import Project
 from stepwatch.db.series import Series
 from stepwatch.db.store import Tx
@@ -109,7 +109,7 @@ class Lines:
         self._sizes = facets.suite_sizes(self.tx, self.project.id)
 
     def of(self, series: Series, count: int = RECENT_POINTS) -> Line:
-        points = timelines.latest(self.tx, self.project, series.id, self.where, count)
+        points = latest(self.tx, self.project, series.id, self.where, count)
         size = self._sizes.get((series.suite, series.hardware, series.role), 1)
         movement = movement_of(series, points[-RECENT_POINTS:], size)
         return Line(series, points, gaps_in(points, self._run_keys(series, points)), movement)

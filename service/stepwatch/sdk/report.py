@@ -85,7 +85,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One sentence of evidence about what differs between two reports.
+    """Something that tells two reports apart, in a sentence.
 
     `place` is the module, source line or layer, which the text names too. `strength` ranks it
     among other plugins' findings: 0.9 for a cause with its place, 0.6 for a telling change

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from stepwatch.analysis.thinning import thin
-from stepwatch.db.points import Point
-from stepwatch.db.timelines import order_of
+from stepwatch.db.points import Point, order_of
 from stepwatch.history.series import History
 from stepwatch.history.trends import Line
 from stepwatch.links import Links

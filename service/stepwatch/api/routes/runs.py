@@ -25,7 +25,7 @@ router = APIRouter(prefix=PROJECT, tags=["runs"])
 
 @dataclass
 class RunOut:
-    """One execution of a suite on a hardware class."""
+    """A suite, run once on some hardware."""
 
     key: str
     suite: str

@@ -75,7 +75,7 @@ def list_points_of_series(
     paged: Paged,
     series_id: int,
     last: Annotated[
-        int | None, Query(ge=1, le=MAX_LIMIT, description="Only the newest points, in one page.")
+        int | None, Query(ge=1, le=MAX_LIMIT, description="Only the newest that are not excluded.")
     ] = None,
 ) -> Response:
     """List a series' points, oldest first."""

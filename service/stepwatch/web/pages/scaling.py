@@ -1,15 +1,12 @@
 """Scaling charts, with a choice of what the project can be scaled over."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from stepwatch.analysis.readings import FIELDS, facts_of, varying, without
-from stepwatch.analysis.scaling import Curve
+from stepwatch.analysis.readings import FIELDS, facts_of, without
 from stepwatch.analysis.scaling_charts import (
-    MOST_COLOURS,
     Show,
     arrange,
     colour_choices,
@@ -80,7 +77,7 @@ def _study(readings: Readings, where: Filter, x: str, url: Address, links: Links
     given = given_baseline(url.get("baseline"), url.get("baseline_x"))
     ignore, keep = url.all("ignore"), url.all("keep")
     found = scaling(readings, where, x, ignore=ignore, keep=keep, given=given)
-    by = None if url.get("by") == NO_COLOUR else url.get("by") or _first_colour(found.curves, x)
+    by = None if url.get("by") == NO_COLOUR else url.get("by") or usual_colour(found.curves)
     charts = arrange(found.curves, x, by)
     pager = paginate([each for each in charts if len(each.scales) > 1], url.number("page"), CHARTS)
     show: Show = next((each for each in SHOWS if each == url.get("show")), "value")
@@ -96,15 +93,6 @@ def _study(readings: Readings, where: Filter, x: str, url: Address, links: Links
         "left_out": found.left_out,
         "csv": links.api("/scaling.csv", [*where.to_query(), ("x", x), *options]),
     }
-
-
-def _first_colour(curves: Sequence[Curve], x: str) -> str | None:
-    """Studies mostly set methods against each other, so `method` wins a tie."""
-    usual = usual_colour(curves)
-    methods = varying(curve.fixed for curve in curves).get("method", 0)
-    if usual and 0 < methods <= MOST_COLOURS:
-        return min("method", usual, key=lambda name: len(arrange(curves, x, name)))
-    return usual
 
 
 def _colour_order(readings: Readings, by: str | None) -> list[str]:
