@@ -1,9 +1,11 @@
 """Starting and stopping the service."""
 
+import gc
 import logging
 import resource
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -47,6 +49,7 @@ def serve(settings: Settings, announce: Callable[[Context], None]) -> None:
         ctx = Context(settings, store, registry)
         _warn_of_open_proxy(ctx)
         server = _server(ctx)
+        _tune_interpreter()
         announce(ctx)
         server.run([listener])
     logger.info("Stopped")
@@ -93,6 +96,15 @@ def _warn_of_open_proxy(ctx: Context) -> None:
             "Close it with `stepwatch token create NAME --scope admin`.",
             ctx.settings.public_url,
         )
+
+
+def _tune_interpreter() -> None:
+    # What is loaded by now lives on, and a request's thousands of rows would have it walked again.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A read gives up the interpreter at every row, and would wait 5 ms for it behind each upload.
+    sys.setswitchinterval(0.001)
 
 
 def _allow_many_open_files() -> None:
