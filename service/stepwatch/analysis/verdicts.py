@@ -142,7 +142,7 @@ def judge_pair(
     change, size = relative_change(base, head), relative_size(base, head)
     recent = history[-30:]
     points = len(recent)
-    if base == head:
+    if is_plainly_unchanged(base, head, min_change, is_count):
         return Judgement("unchanged", base, None, change, 0.0, points)
     is_exact = is_count and not (base_stddev or head_stddev) and is_count_change(base, head)
     if is_exact and _never_wavers(recent):
@@ -150,7 +150,6 @@ def judge_pair(
         return Judgement(verdict, base, 0.0, change, 40.0, points)
 
     if points >= _FEWEST_FOR_A_SPREAD and not _reaches(size, min_change, DEFAULT_MIN_CHANGE):
-        # Most rows of a comparison end here, and are spared the work on their noise.
         return Judgement("unchanged", base, None, change, 0.0, points)
 
     unit = unit_of([base, head])
@@ -173,6 +172,15 @@ def judge_pair(
         verdict = "inconclusive" if is_doubtful else "unchanged"
     noise = min(spread.noise * unit, sys.float_info.max)
     return Judgement(verdict, base, noise, change, score, points)
+
+
+def is_plainly_unchanged(
+    base: float, head: float, min_change: float | None, is_count: bool
+) -> bool:
+    """Tell whether `judge_pair` says unchanged whatever the history, which saves reading it."""
+    if is_count:
+        return base == head
+    return base == head or not _reaches(relative_size(base, head), min_change, DEFAULT_MIN_CHANGE)
 
 
 def _direction(level: float, head: float, better: Better) -> Verdict:

@@ -47,7 +47,12 @@ def database_url(location: str) -> URL:
 def sqlite_engine(url: URL, *, writes: bool) -> Engine:
     """An engine whose transactions take the write lock at their start, or never."""
     engine = create_engine(
-        url, pool_size=1 if writes else 8, max_overflow=0 if writes else -1, hide_parameters=True
+        url,
+        pool_size=1 if writes else 8,
+        max_overflow=0 if writes else -1,
+        # Each connection has a page cache of its own, and the last one used has the warmest.
+        pool_use_lifo=True,
+        hide_parameters=True,
     )
 
     pragmas = "".join(f"PRAGMA {each};" for each in (*_SQLITE_PRAGMAS, f"query_only={not writes}"))

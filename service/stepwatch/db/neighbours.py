@@ -1,13 +1,13 @@
 """The main branch's runs around a place in history, and their values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlalchemy import bindparam, or_, select, tuple_
 
 from stepwatch.db.runs import MAIN, Run, order_columns, order_position
-from stepwatch.db.sql import fetch_tuples
+from stepwatch.db.sql import chunked, fetch_tuples
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.results import points
 from stepwatch.db.tables.runs import runs
@@ -55,6 +55,26 @@ def values_in(tx: Tx, some_runs: Sequence[Run]) -> dict[int, list[float]]:
     values: defaultdict[int, list[float]] = defaultdict(list)
     for run in some_runs:
         for series_id, value in fetch_tuples(tx, _VALUES, {"run_id": run.id}):
+            values[series_id].append(value)
+    return dict(values)
+
+
+_SOME_VALUES = select(points.c.run_id, points.c.series_id, points.c.value).where(
+    points.c.run_id.in_(bindparam("run_ids", expanding=True)),
+    # The sum keeps the planner to these runs' rows, and off the series' whole histories.
+    (points.c.series_id + 0).in_(bindparam("series_ids", expanding=True)),
+)
+
+
+def values_of(
+    tx: Tx, some_runs: Sequence[Run], series_ids: Iterable[int]
+) -> dict[int, list[float]]:
+    """As `values_in`, for these series only."""
+    places = {run.id: place for place, run in enumerate(some_runs)}
+    values: defaultdict[int, list[float]] = defaultdict(list)
+    for chunk in chunked(series_ids):
+        rows = fetch_tuples(tx, _SOME_VALUES, {"run_ids": list(places), "series_ids": chunk})
+        for _, series_id, value in sorted(rows, key=lambda row: places[row[0]]):
             values[series_id].append(value)
     return dict(values)
 

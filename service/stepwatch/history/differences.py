@@ -1,11 +1,11 @@
 """What differs between two runs: series by series, check by check, and in the environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from stepwatch.analysis.verdicts import Verdict, judge_pair
-from stepwatch.db import checks, points
+from stepwatch.analysis.verdicts import Verdict, is_plainly_unchanged, judge_pair, relative_change
+from stepwatch.db import checks, neighbours, points
 from stepwatch.db.checks import Result, StoredCheck
 from stepwatch.db.points import RunValue
 from stepwatch.db.runs import Run
@@ -63,8 +63,9 @@ class EnvironmentChange:
     head: str | None
 
 
-def series_rows(tx: Tx, base: Run, head: Run, history: Mapping[int, Sequence[float]]) -> list[Row]:
-    """Judge every series of two runs. `history` has the base's series' values up to the base."""
+def series_rows(tx: Tx, before: Sequence[Run], head: Run) -> list[Row]:
+    """Judge every series of two runs. `before` ends with the base, and gives the noise."""
+    base = before[-1]
     is_same_place = (base.suite, base.hardware) == (head.suite, head.hardware)
 
     def match(of: Series) -> object:
@@ -75,15 +76,22 @@ def series_rows(tx: Tx, base: Run, head: Run, history: Mapping[int, Sequence[flo
 
     later = points.of_run(tx, head.id)
     earlier = {match(each.series): each for each in points.of_run_like(tx, base.id, later)}
-    headlines = sum(each.series.role == "headline" for each in later)
-    rows = []
+    rows, doubtful = [], []
     for new in later:
-        old = earlier.get(name := match(new.series))
-        factor = conversion_factor(old.series.unit, new.series.unit) if old else None
+        old, of = earlier.get(name := match(new.series)), new.series
+        factor = conversion_factor(old.series.unit, of.unit) if old else None
         if old is None or factor is None:
-            rows.append(Row(new.series, None, new.value, None, "new"))
+            rows.append(Row(of, None, new.value, None, "new"))
             continue
         del earlier[name]
+        if factor == 1 and is_plainly_unchanged(old.value, new.value, of.min_change, of.is_count):
+            change = relative_change(old.value, new.value)
+            rows.append(Row(of, old.value, new.value, change, "unchanged"))
+        else:
+            doubtful.append((old, new, factor))
+    history = neighbours.values_of(tx, before, (old.series.id for old, *_ in doubtful))
+    headlines = sum(each.series.role == "headline" for each in later)
+    for old, new, factor in doubtful:
         tested = headlines if new.series.role == "headline" else len(later)
         rows.append(_judged(old, new, factor, history.get(old.series.id, ()), tested))
     rows += [Row(old.series, old.value, None, None, "missing") for old in earlier.values()]

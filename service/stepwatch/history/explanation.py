@@ -52,7 +52,7 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
             base,
         ]
         later = neighbours.after(tx, head, LATER_RUNS) if as_step else []
-        rows = differences.series_rows(tx, base, head, neighbours.values_in(tx, earlier))
+        rows = differences.series_rows(tx, earlier, head)
         checks, passing = differences.check_rows(tx, base, head)
         later_values = neighbours.values_in(tx, later)
     environment = differences.environment_changes(base, head)
