@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import takewhile
 
 from stepwatch.alerts import drifts
@@ -80,10 +81,12 @@ class RegressionJudge:
                 self._ledger.add(candidate.member, candidate.scan.series.suite)
             else:
                 weak.append(candidate)
+        # A weak member joins only at a run that its alert has, so the answer never changes here.
+        first_runs = cache(self._ledger.first_runs)
         for candidate in weak:
             member, suite = candidate.member, candidate.scan.series.suite
             home = None if member.resolved_at else self._ledger.home_of(member, suite)
-            if home and home.state in ACTIVE and member.run_id in self._ledger.first_runs(home.id):
+            if home and home.state in ACTIVE and member.run_id in first_runs(home.id):
                 # It is no news by itself, so it must not be the cause of a message.
                 member.is_announced = True
                 member.is_live = False

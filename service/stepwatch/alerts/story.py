@@ -115,22 +115,18 @@ def _unaffected(ctx: Context, subjects: Sequence[Subject], good: Run) -> list[Se
         held = set()
         for hardware in {each.hardware for each in others}:
             there = replace(good, hardware=hardware)
-            before = neighbours.values_in(
-                tx, neighbours.before(tx, there, HISTORY_RUNS, _just_after(good))
-            )
-            after = neighbours.values_in(tx, neighbours.after(tx, there, 4))
+            mine = {each.id: each for each in others if each.hardware == hardware}
+            earlier = neighbours.before(tx, there, HISTORY_RUNS, neighbours.just_after(good))
+            before = neighbours.values_of(tx, earlier, mine)
+            after = neighbours.values_of(tx, neighbours.after(tx, there, 4), mine)
             held |= {
                 each.id
-                for each in others
+                for each in mine.values()
                 if _holds(each, before.get(each.id, []), after.get(each.id, []), smallest)
             }
     return sorted(
         (each for each in others if each.id in held), key=lambda each: each.metric not in metrics
     )
-
-
-def _just_after(run: Run) -> neighbours.Order:
-    return run.at, run.time, run.key + " "
 
 
 def _holds(of: Series, before: Sequence[float], after: Sequence[float], size: float) -> bool:

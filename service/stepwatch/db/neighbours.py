@@ -30,13 +30,17 @@ _BEFORE = _IN_HISTORY.where(_ORDER[0] <= bindparam("at"), tuple_(*_ORDER) < _PLA
     *(column.desc() for column in _ORDER)
 )
 _AFTER = _IN_HISTORY.where(_ORDER[0] >= bindparam("at"), tuple_(*_ORDER) > _PLACE).order_by(*_ORDER)
-_VALUES = select(points.c.series_id, points.c.value).where(points.c.run_id == bindparam("run_id"))
 
 
 def _bound(run: Run, place: Order, count: int) -> dict[str, object]:
     at, time, key = order_position(*place)
     like = {"project_id": run.project_id, "suite": run.suite, "hardware": run.hardware}
     return {**like, "at": at, "time": time, "key": key, "count": count}
+
+
+def just_after(run: Run) -> Order:
+    """Return the place right behind a run: a space sorts before any character of a key."""
+    return run.at, run.time, run.key + " "
 
 
 def before(tx: Tx, run: Run, count: int, place: Order | None = None) -> list[Run]:
@@ -50,16 +54,7 @@ def after(tx: Tx, run: Run, count: int) -> list[Run]:
     return [Run(*row) for row in tx.execute(_AFTER, _bound(run, run.order, count))]
 
 
-def values_in(tx: Tx, some_runs: Sequence[Run]) -> dict[int, list[float]]:
-    """Return each series' values in these runs, in their order. A gap adds nothing."""
-    values: defaultdict[int, list[float]] = defaultdict(list)
-    for run in some_runs:
-        for series_id, value in fetch_tuples(tx, _VALUES, {"run_id": run.id}):
-            values[series_id].append(value)
-    return dict(values)
-
-
-_SOME_VALUES = select(points.c.run_id, points.c.series_id, points.c.value).where(
+_VALUES = select(points.c.run_id, points.c.series_id, points.c.value).where(
     points.c.run_id.in_(bindparam("run_ids", expanding=True)),
     # The sum keeps the planner to these runs' rows, and off the series' whole histories.
     (points.c.series_id + 0).in_(bindparam("series_ids", expanding=True)),
@@ -69,11 +64,13 @@ _SOME_VALUES = select(points.c.run_id, points.c.series_id, points.c.value).where
 def values_of(
     tx: Tx, some_runs: Sequence[Run], series_ids: Iterable[int]
 ) -> dict[int, list[float]]:
-    """As `values_in`, for these series only."""
+    """Return these series' values in these runs, in their order. A gap adds nothing."""
+    if not some_runs:
+        return {}
     places = {run.id: place for place, run in enumerate(some_runs)}
     values: defaultdict[int, list[float]] = defaultdict(list)
     for chunk in chunked(series_ids):
-        rows = fetch_tuples(tx, _SOME_VALUES, {"run_ids": list(places), "series_ids": chunk})
+        rows = fetch_tuples(tx, _VALUES, {"run_ids": list(places), "series_ids": chunk})
         for _, series_id, value in sorted(rows, key=lambda row: places[row[0]]):
             values[series_id].append(value)
     return dict(values)

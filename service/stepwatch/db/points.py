@@ -9,7 +9,15 @@ from sqlalchemy import Select, bindparam, select, tuple_
 
 from stepwatch.db import series as series_db
 from stepwatch.db.projects import Project
-from stepwatch.db.runs import EXCLUDED, MAIN, SIDE, order_columns, order_position, run_conditions
+from stepwatch.db.runs import (
+    EXCLUDED,
+    MAIN,
+    SIDE,
+    Run,
+    order_columns,
+    order_position,
+    run_conditions,
+)
 from stepwatch.db.series import SERIES_COLUMNS, Series, series_conditions
 from stepwatch.db.sql import Condition, fetch_tuples
 from stepwatch.db.store import Tx
@@ -110,6 +118,24 @@ def latest(
         for row in tx.execute(query, {"series_id": series_id, "lane": lane, "count": count}).all()
     ]
     return sorted(found, key=order_of)[-count:]
+
+
+_PLACE = tuple_(bindparam("at"), bindparam("time"), bindparam("key"))
+_UP_TO = _LATEST.where(_ORDER[0] <= bindparam("at"), tuple_(*_ORDER) < _PLACE)
+_FROM = (
+    _LATEST.where(_ORDER[0] >= bindparam("at"), tuple_(*_ORDER) >= _PLACE)
+    .order_by(None)
+    .order_by(*_ORDER)
+)
+
+
+def around(tx: Tx, series_id: int, run: Run, count: int) -> tuple[list[Point], list[Point]]:
+    """Return the main branch's `count` points before a run, and those from it on; oldest first."""
+    at, time, key = order_position(*run.order)
+    bound: dict[str, object] = {"series_id": series_id, "lane": MAIN, "count": count}
+    bound |= {"at": at, "time": time, "key": key}
+    before, after = ([Point(*row) for row in tx.execute(each, bound)] for each in (_UP_TO, _FROM))
+    return before[::-1], after
 
 
 def _matching(tx: Tx, project: Project, where: Filter) -> Select[*tuple[Any, ...]]:

@@ -12,8 +12,7 @@ from stepwatch.db.store import Tx
 from stepwatch.db.tables.base import to_microseconds
 from stepwatch.db.tables.results import check_results, checks, points, pooled_values
 from stepwatch.sdk import Check, Params, median, param_text, spread
-
-_SEVERITY = {"skip": 0, "pass": 1, "fail": 2}
+from stepwatch.sdk.summaries import SEVERITY
 
 
 class Sample(NamedTuple):
@@ -89,7 +88,7 @@ def add_checks(tx: Tx, run: Run, samples: Sequence[CheckSample]) -> None:
     statuses = {row[0]: row[1] for row in tx.execute(query.where(check_results.c.run_id == run.id))}
     rows = {}
     for check_id, (_, check, _, report_id) in zip(ids, samples, strict=True):
-        if _SEVERITY[check.status] > _SEVERITY.get(statuses.get(check_id, ""), -1):
+        if SEVERITY[check.status] > SEVERITY.get(statuses.get(check_id, ""), -1):
             statuses[check_id] = check.status
             rows[check_id] = {
                 "run_id": run.id,

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from stepwatch.analysis.changes import detect_changes
 from stepwatch.analysis.robust import median
-from stepwatch.db import surroundings, timelines
-from stepwatch.db.points import Point
+from stepwatch.db import timelines
+from stepwatch.db.points import Point, around
 from stepwatch.db.runs import Run
 from stepwatch.db.series import Series
 from stepwatch.db.store import Tx
@@ -39,7 +39,7 @@ def _level(points: list[Point]) -> float | None:
 
 def course_of(tx: Tx, series: Series, run: Run | None, count: int) -> Course:
     """Read `count` points on each side of a run. Without the run there is nothing to show."""
-    return Course(series, *(surroundings.around(tx, series.id, run, count) if run else ([], [])))
+    return Course(series, *(around(tx, series.id, run, count) if run else ([], [])))
 
 
 def history_around(tx: Tx, project_id: int, course: Course, *, is_step: bool) -> History:

@@ -54,7 +54,7 @@ def explain(ctx: Context, base: Run, head: Run, *, as_step: bool = False) -> Exp
         later = neighbours.after(tx, head, LATER_RUNS) if as_step else []
         rows = differences.series_rows(tx, earlier, head)
         checks, passing = differences.check_rows(tx, base, head)
-        later_values = neighbours.values_in(tx, later)
+        later_values = neighbours.values_of(tx, later, (row.series.id for row in rows))
     environment = differences.environment_changes(base, head)
     plugins = ask_plugins(ctx, earlier, head, look_back=as_step)
     explained = {*plugins.quiet, *(each.format for each in plugins.found)}

@@ -57,9 +57,8 @@ def headline_rows(ctx: Context, gate: Gate, values: Sequence[RunValue]) -> list[
 def _up_to_baseline(tx: Tx, series_id: int, gate: Gate) -> list[float]:
     if gate.baseline is None:
         return []
-    at, time, key = gate.baseline.order
-    # "!" sorts before every character of a key, so this is the place just after the baseline.
-    return neighbours.series_before(tx, series_id, gate.run, (at, time, key + "!"), BASELINE_POINTS)
+    place = neighbours.just_after(gate.baseline)
+    return neighbours.series_before(tx, series_id, gate.run, place, BASELINE_POINTS)
 
 
 def sources(tx: Tx, run: Run, values: Sequence[RunValue]) -> dict[int, list[Source]]:

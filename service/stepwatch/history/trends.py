@@ -49,8 +49,7 @@ class Line:
 def verdict_of(series: Series, change: Change) -> Verdict:
     if series.better == "neither":
         return "changed"
-    is_better = (change.after > change.before) == (series.better == "higher")
-    return "improvement" if is_better else "regression"
+    return "regression" if series.is_worse(change.before, change.after) else "improvement"
 
 
 def movement_of(series: Series, points: Sequence[Point], series_count: int) -> Movement | None:

@@ -9,7 +9,8 @@ from stepwatch.sdk.report import Check, Measurement
 from stepwatch.sdk.units import conversion_factor
 
 DEFAULT_WARMUP = 2
-_SEVERITY = {"skip": 0, "pass": 1, "fail": 2}
+# Of several results of one check, the highest stands.
+SEVERITY = {"skip": 0, "pass": 1, "fail": 2}
 
 
 def finite_number(value: object) -> float | None:
@@ -92,6 +93,6 @@ def merge_checks(checks: Iterable[Check]) -> list[Check]:
     merged: dict[tuple[str, str], Check] = {}
     for check in checks:
         key = (check.name, params_key(check.params))
-        if key not in merged or _SEVERITY[check.status] > _SEVERITY[merged[key].status]:
+        if key not in merged or SEVERITY[check.status] > SEVERITY[merged[key].status]:
             merged[key] = check
     return list(merged.values())
