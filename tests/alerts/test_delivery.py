@@ -4,6 +4,9 @@ import logging
 from dataclasses import replace
 
 import pytest
+from apprise.plugins.discord import NotifyDiscord
+from apprise.plugins.pagerduty import PAGERDUTY_API_LOOKUP
+from apprise.plugins.slack import NotifySlack
 
 from stepwatch.alerts.channels import is_webhook
 from stepwatch.alerts.delivery import start_deliveries
@@ -37,13 +40,62 @@ def test_a_failing_receiver_gets_the_same_message_with_back_off_and_in_order(job
     assert "s3cret" not in caplog.text + str(channel)
 
 
-@pytest.mark.parametrize("header", ["120", "Mon, 02 Mar 2026 00:02:00 GMT"])
+@pytest.mark.parametrize(
+    "header", ["120", "119.5", "Mon, 02 Mar 2026 00:02:00 GMT", "Mon Mar  2 00:02:00 2026"]
+)
 def test_retry_after_is_honoured(job, hook, header):
     hook.answers = [(429, {"Retry-After": header})]
     job.run(checks={"a": "fail"})
     for seconds, attempts in ((119, 1), (1, 2)):
         wait(job, seconds=seconds)
         assert len(hook.bodies) == attempts
+
+
+@pytest.mark.parametrize(("header", "seconds"), [("9" * 400, 6 * 3600), ("soon", 2), ("-5", 2)])
+def test_an_absurd_retry_after_loses_no_message(job, hook, header, seconds):
+    hook.answers = [(503, {"Retry-After": header})]
+    job.run(checks={"a": "fail"})
+    for step, attempts in ((seconds - 1, 1), (1, 2)):
+        wait(job, seconds=step)
+        assert len(hook.bodies) == attempts
+
+
+@pytest.fixture(params=["webhook", "json", "slack", "discord", "pagerduty"])
+def service_url(request, hook, monkeypatch):
+    """The URL of a service whose address is the receiver's."""
+    monkeypatch.setattr(NotifySlack, "webhook_url", hook.url)
+    monkeypatch.setattr(NotifyDiscord, "notify_url", hook.url)
+    monkeypatch.setitem(PAGERDUTY_API_LOOKUP, "us", hook.url)
+    return {
+        "webhook": hook.url,
+        "json": hook.url.replace("http", "json"),
+        "slack": "slack://T000/B000/XXXX/#one/#two",
+        "discord": f"discord://{'1' * 24}/{'t' * 64}",
+        "pagerduty": "pagerduty://key@apikey",
+    }[request.param]
+
+
+def test_a_pause_holds_for_every_service_and_for_later_alerts(job, hook, ctx, service_url):
+    ctx.settings.notify = [service_url]
+    hook.answers = [(429, {"Retry-After": "600"})]
+    job.run(checks={"a": "fail"})
+    job.api.results(checks=[{"name": "b", "status": "fail"}], suite="another")
+    wait(job, seconds=599)
+    [channel] = job.api.items("/channels")
+    assert (channel["waiting"], channel["error"]) == (2, "the receiver answered 429")
+    assert len(hook.bodies) == 1
+    wait(job, seconds=1)
+    assert job.api.items("/channels")[0]["error"] is None
+    assert "The check a fails" in str(hook.bodies[1]) and "check b fails" in str(hook.bodies[-1])
+
+
+def test_a_pause_holds_no_other_channel(job, hook, ctx):
+    with Webhook((429, {"Retry-After": "600"})) as busy:
+        ctx.settings.notify = [each.url.replace("http", "json") for each in (busy, hook)]
+        job.run(checks={"a": "fail"})
+        job.api.results(checks=[{"name": "b", "status": "fail"}], suite="another")
+        wait(job, seconds=60)
+        assert (len(busy.bodies), len(hook.bodies)) == (1, 2)
 
 
 def test_a_message_is_given_up_after_a_week_and_the_channel_stays_marked(job, hook):

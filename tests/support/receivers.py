@@ -29,9 +29,10 @@ class Webhook:
                 answer = receiver.answers.pop(0) if receiver.answers else 200
                 status, headers = answer if isinstance(answer, tuple) else (answer, {})
                 self.send_response(status)
-                for name, value in {**headers, "Content-Length": "0"}.items():
+                for name, value in {**headers, "Content-Length": "2"}.items():
                     self.send_header(name, value)
                 self.end_headers()
+                self.wfile.write(b"ok")
 
             def log_message(self, *_arguments):
                 pass

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,7 +34,7 @@ def send(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None:
     """Send a message, and return None if it arrived. No reason holds any part of the URL."""
     _silence_libraries()
     try:
-        return _post(url, payload, now) if is_webhook(url) else _notify(url, payload)
+        return _post(url, payload, now) if is_webhook(url) else _notify(url, payload, now)
     except httpx2.TimeoutException:
         return Failure(f"no answer within {WEBHOOK_TIMEOUT_S} seconds")
     except httpx2.ConnectError:
@@ -58,24 +58,26 @@ def _post(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None
     ) as answer:
         if answer.is_success:
             return None
-        status = answer.status_code
-        return Failure(
-            f"the receiver answered {status}",
-            status >= 500 or status in _PASSING_REFUSALS,
-            _retry_after(answer.headers.get("retry-after", ""), now),
-        )
+        return _refused(answer.status_code, answer.headers.get("retry-after", ""), now)
+
+
+def _refused(status: int, retry_after: str, now: datetime) -> Failure:
+    return Failure(
+        f"the receiver answered {status}",
+        status >= 500 or status in _PASSING_REFUSALS,
+        _retry_after(retry_after.strip(), now),
+    )
 
 
 def _retry_after(header: str, now: datetime) -> timedelta | None:
+    """Read seconds, to which some services add a fraction, or any of HTTP's forms of a date."""
+    if header.replace(".", "", 1).isdecimal():
+        return timedelta(seconds=min(float(header), _LONGEST_RETRY_AFTER.total_seconds()))
     try:
-        wait = (
-            timedelta(seconds=int(header))
-            if header.isdecimal()
-            else parsedate_to_datetime(header) - now
-        )
-    except (ValueError, TypeError, OverflowError):
+        until = parsedate_to_datetime(header)
+        return min(until.replace(tzinfo=until.tzinfo or UTC) - now, _LONGEST_RETRY_AFTER)
+    except (ValueError, OverflowError):
         return None
-    return min(wait, _LONGEST_RETRY_AFTER)
 
 
 def _apprise_for(url: str) -> Any:
@@ -88,14 +90,20 @@ def _apprise_for(url: str) -> Any:
         return sender if sender.add(url) else None
 
 
-def _notify(url: str, payload: Mapping[str, Any]) -> Failure | None:
+def _notify(url: str, payload: Mapping[str, Any], now: datetime) -> Failure | None:
+    from stepwatch.alerts.apprise_answers import refusals
+
     sender = _apprise_for(url)
     if sender is None:
         return Failure("Apprise does not accept the URL", is_passing=False)
     title, body = compose(payload)
-    # Without `body_format`, Slack would act on <!channel> and on links in users' text.
-    result = sender.notify(body, title, _TONES.get(payload["event"], "info"), body_format="text")
-    return None if result else Failure("the service refused the message, or could not be reached")
+    with refusals() as refused:
+        # Without `body_format`, Slack would act on <!channel> and on links in users' text.
+        if sender.notify(body, title, _TONES.get(payload["event"], "info"), body_format="text"):
+            return None
+    if refused:
+        return _refused(*refused[-1], now)
+    return Failure("the service refused the message, or could not be reached")
 
 
 def check_url(url: str, name: str) -> None:

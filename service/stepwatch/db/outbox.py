@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import exists, func, select, update
+from sqlalchemy import case, exists, func, literal, select, update
 
 from stepwatch.db.sql import save_row
 from stepwatch.db.store import Tx
 from stepwatch.db.tables.alerts import deliveries
+from stepwatch.db.tables.base import UtcTime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Delivery:
     attempts: int = 0
     sent_at: datetime | None = None
     error: str | None = None
+    held_until: datetime | None = None
 
 
 def save(tx: Tx, delivery: Delivery) -> None:
@@ -39,7 +41,10 @@ def channels_due(tx: Tx, now: datetime, project_id: int | None = None) -> list[s
 
 def next_due(tx: Tx, channel: str, now: datetime, after_id: int) -> Delivery | None:
     """Return a channel's next due message. One that follows an unsent one of its alert waits."""
-    earlier = deliveries.alias()
+    earlier, held = deliveries.alias(), deliveries.alias()
+    is_held = exists().where(
+        held.c.due_at > now, held.c.held_until > now, held.c.channel == channel
+    )
     is_behind = exists().where(
         earlier.c.alert_id == deliveries.c.alert_id,
         earlier.c.channel == channel,
@@ -51,6 +56,7 @@ def next_due(tx: Tx, channel: str, now: datetime, after_id: int) -> Delivery | N
         deliveries.c.due_at <= now,
         deliveries.c.id > after_id,
         ~is_behind,
+        ~is_held,
     )
     row = tx.execute(query.order_by(deliveries.c.id).limit(1)).mappings().first()
     return Delivery(**row) if row else None
@@ -63,9 +69,10 @@ def claim(tx: Tx, delivery: Delivery, until: datetime) -> bool:
 
 
 def hold_channel(tx: Tx, channel: str, until: datetime) -> None:
-    """Put off all of a channel's messages."""
-    sooner = (deliveries.c.channel == channel, deliveries.c.due_at < until)
-    tx.execute(update(deliveries).where(*sooner).values(due_at=until))
+    """Put off all of a channel's messages, those that are yet to be queued too."""
+    waiting = (deliveries.c.channel == channel, deliveries.c.due_at.is_not(None))
+    due_at = case((deliveries.c.due_at < until, literal(until, UtcTime)), else_=deliveries.c.due_at)
+    tx.execute(update(deliveries).where(*waiting).values(due_at=due_at, held_until=until))
 
 
 def abandon(tx: Tx, channel: str, made_before: datetime, error: str) -> None:

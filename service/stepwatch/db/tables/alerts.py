@@ -161,6 +161,7 @@ deliveries = Table(
     Column("attempts", Integer, nullable=False),
     Column("sent_at", UtcTime),
     Column("error", Text),
+    Column("held_until", UtcTime),
     Index("ix_deliveries_channel", "project_id", "channel", "id"),
     sqlite_autoincrement=True,
 )
