@@ -1,5 +1,7 @@
 """Alerts for checks."""
 
+import pytest
+
 
 def test_a_check_alerts_at_once_and_once_for_each_spell(job, hook):
     job.run(checks={"parity": "pass"})
@@ -49,9 +51,61 @@ def test_side_branches_raise_nothing_and_imports_send_nothing(job, hook):
     assert "has recovered" in problem["detail"]
 
 
-def test_a_flaky_check_goes_quiet_until_it_stays_broken(job, hook):
-    for status in ["pass", "fail"] * 5 + ["fail"]:
-        job.run(checks={"parity": status})
-    assert job.states() == ["resolved", "resolved"]
-    job.run(checks={"parity": "fail"})
-    assert (job.states()[2:], hook.events[4:]) == (["open"], ["opened"])
+def post(job, outcomes, **arguments):
+    """Run once for each mark: `x` fails and `.` passes."""
+    for mark in outcomes:
+        job.run(checks={"parity": "fail" if mark == "x" else "pass"}, **arguments)
+
+
+TWO_SPELLS = ["opened", "resolved"] * 2
+
+
+def test_a_flaky_check_alerts_at_once_and_stays_open_until_it_settles(job, hook):
+    post(job, ".x.x.x")
+    assert hook.events == [*TWO_SPELLS, "opened"]
+    assert "until it passes 10 runs in a row" in hook.bodies[-1]["alert"]["summary"]
+    post(job, ".xx..x" * 12 + "." * 9)
+    alert = job.alerts()[-1]
+    assert (alert["state"], len(hook.events)) == ("open", 5)
+    assert alert["summary"].startswith("The check parity fails now and then on h100, between c4 ")
+    post(job, ".")
+    assert (job.states(), hook.events[5:]) == (["resolved"] * 3, ["resolved"])
+
+
+def test_a_flaky_check_that_breaks_for_good_says_so_once_with_its_commits(job, hook):
+    post(job, ".x.x.x.xxx")
+    assert len(hook.events) == 5
+    post(job, "xxx")
+    assert (job.states()[2:], hook.events[5:]) == (["open"], ["updated"])
+    assert "between c6 and c7" in hook.bodies[-1]["alert"]["summary"]
+    post(job, ".")
+    assert hook.events[6:] == ["resolved"]
+
+
+def test_dismissing_a_flaky_check_does_not_hide_that_it_breaks(job, hook):
+    post(job, ".x.x.x")
+    job.api.call("PATCH", f"/alerts/{job.alerts()[-1]['id']}", json={"state": "dismissed"})
+    post(job, ".x.xxx")
+    assert len(hook.events) == 5
+    post(job, "x")
+    assert (job.states()[2:], hook.events[5:]) == (["dismissed", "open"], ["opened"])
+
+
+def test_a_check_that_flapped_in_an_import_alerts_when_it_first_fails_live(job, hook):
+    post(job, ".x.x.x.", evaluate=False, run={"notify": False})
+    post(job, ".")
+    assert hook.events == []
+    post(job, "x.x")
+    assert hook.events == ["opened"]
+
+
+@pytest.mark.parametrize("notify", [True, False])
+def test_failures_that_were_over_when_judged_are_listed_once_and_not_sent(job, hook, notify):
+    post(job, ".xx" + "." * 70 + "x.", evaluate=False, run={"notify": notify})
+    job.evaluate()
+    job.api.results({"time": 1}, key="n1", hardware="h100")
+    job.evaluate()
+    first, second = job.alerts()
+    assert "between c0 and c1" in first["summary"] and "between c72 and c73" in second["summary"]
+    assert (job.states(), hook.events) == (["resolved"] * 2, [])
+    assert first["history"] is not notify

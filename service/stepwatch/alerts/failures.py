@@ -1,18 +1,17 @@
-"""From failing checks to members of alerts: one member for each spell of failures."""
+"""From failing checks to members of alerts: one member for each episode of failures."""
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from itertools import groupby
 
+from stepwatch.alerts.episodes import Episode, episodes_of
 from stepwatch.alerts.ledger import Ledger
 from stepwatch.db import alerts, checks
-from stepwatch.db.alerts import Member
+from stepwatch.db.alerts import ACTIVE, Member
+from stepwatch.db.checks import Result, StoredCheck
 from stepwatch.db.runs import MAIN, Run
 from stepwatch.db.sql import chunked
-from stepwatch.history.checks import CheckState, state_of
-
-_SPELLS_TOLD_AT_ONCE = 2
-_RUNS_OF_A_FLAKY_SPELL = 3
+from stepwatch.db.store import Tx
+from stepwatch.history.checks import RECENT_RUNS, is_flaky, results_of
 
 
 def judge_checks(
@@ -20,53 +19,107 @@ def judge_checks(
 ) -> None:
     """Judge the checks that failed in these runs or were edited, and those that were failing."""
     tx = ledger.tx
-    on_main = [run for run in pending_runs if run.lane == MAIN]
+    on_main = {run.id: run for run in pending_runs if run.lane == MAIN}
+    oldest = min(on_main.values(), key=lambda run: run.order, default=None)
     hardware = {run.hardware for run in pending_runs}
     unresolved = alerts.unresolved_members(tx, ledger.project_id, ["check"])
     by_check = {member.check_id: member for member in unresolved if member.check_id}
     # A check is made anew when its suite or hardware is renamed; its member then follows it.
     orphans = {(each.label, each.run_id): each for each in unresolved if not each.check_id}
-    ids = {each for chunk in chunked(on_main) for each in checks.failed_in(tx, chunk)} | edited
+    ids = {each for some in chunked(on_main.values()) for each in checks.failed_in(tx, some)}
     ids |= {check_id for check_id, member in by_check.items() if member.hardware in hardware}
-    for _, check in sorted(checks.by_ids(tx, ids).items()):
-        state = state_of(tx, check)
-        is_live = bool(state.recent) and state.recent[-1].run_id in live_runs
-        fresh = _member(state, live_runs)
-        old = by_check.get(check.id) or (fresh and orphans.pop((check.label, fresh.run_id), None))
-        if old and fresh:
-            kept = {
-                name: getattr(old, name) for name in ("id", "alert_id", "is_live", "is_announced")
-            }
-            if (new := replace(fresh, **kept)) != old:
-                ledger.save(new)
-        elif old:
-            ledger.resolve(old, by_live_run=is_live)
-        elif fresh and not _is_another_flake(state):
-            ledger.add(fresh, check.suite)
+    new: list[tuple[Member, str]] = []
+    for _, check in sorted(checks.by_ids(tx, ids | edited).items()):
+        results = _results_since(tx, check, oldest)
+        episodes = episodes_of(results)
+        old = by_check.get(check.id)
+        fresh = None
+        if episodes and not episodes[-1].is_over:
+            fresh = _member(check, episodes.pop(), live_runs)
+            fresh.detail["flaky"] = is_flaky(results)
+            old = old or orphans.pop((check.label, fresh.run_id), None)
+        ended = [each for each in episodes if each.failures[0].run_id in on_main]
+        new += [
+            (replace(_member(check, each, live_runs), resolved_at=ledger.now), check.suite)
+            for each in _unlisted(tx, check, ended)
+        ]
+        if old and fresh and not _breaks_out(ledger, old, fresh):
+            _update(ledger, old, fresh)
+            continue
+        if old:
+            ledger.resolve(old, by_live_run=bool(results) and results[-1].run_id in live_runs)
+        if fresh:
+            new.append((fresh, check.suite))
+    for member, suite in sorted(new, key=lambda pair: pair[0].at):
+        ledger.add(member, suite)
     for member in orphans.values():
         ledger.resolve(member, by_live_run=False)
 
 
-def _is_another_flake(state: CheckState) -> bool:
-    """Tell whether a check has come and gone twice lately, and this spell is still short."""
-    decided = (each.status for each in state.recent if each.status != "skip")
-    spells = [len(list(spell)) for status, spell in groupby(decided) if status == "fail"]
-    return len(spells) > _SPELLS_TOLD_AT_ONCE and spells[-1] < _RUNS_OF_A_FLAKY_SPELL
+def _results_since(tx: Tx, check: StoredCheck, oldest: Run | None) -> list[Result]:
+    """Return results from well before the run `oldest`, and from before the last pass."""
+    count = 3 * RECENT_RUNS
+    while len(results := results_of(tx, check, count)) == count:
+        is_far_enough = oldest is None or results[RECENT_RUNS].order < oldest.order
+        if is_far_enough and any(each.status == "pass" for each in results):
+            break
+        count *= 10
+    return results
 
 
-def _member(state: CheckState, live_runs: Set[int]) -> Member | None:
-    first = state.first_failure
-    if first is None:
-        return None
-    failing = [first, *(each for each in state.recent if each.order > first.order)]
+def _unlisted(tx: Tx, check: StoredCheck, episodes: Sequence[Episode]) -> list[Episode]:
+    """Return the episodes that no alert has: they began and ended between two evaluations."""
+    failed = [each.run_id for episode in episodes for each in episode.failures]
+    listed = {
+        member.run_id
+        for member in alerts.members_begun_in(tx, failed)
+        if member.kind == "check" and member.label == check.label
+    }
+    return [each for each in episodes if listed.isdisjoint(one.run_id for one in each.failures)]
+
+
+def _has_broken(old: Member, fresh: Member) -> bool:
+    """Tell whether a check that flapped now fails every time."""
+    return bool(old.detail.get("flapping")) and not fresh.detail["flapping"]
+
+
+def _breaks_out(ledger: Ledger, old: Member, fresh: Member) -> bool:
+    """Closing the alert of a flaky check must not hide that it is now broken."""
+    return _has_broken(old, fresh) and ledger.alert(old.alert_id).state not in ACTIVE
+
+
+def _update(ledger: Ledger, old: Member, fresh: Member) -> None:
+    new = replace(
+        fresh, id=old.id, alert_id=old.alert_id, is_live=old.is_live, is_announced=old.is_announced
+    )
+    is_news = False
+    if old.detail.get("flapping") and fresh.detail["flapping"]:
+        # The beginning of a long episode has left the results that were read.
+        new = replace(new, run_id=old.run_id, previous_run_id=old.previous_run_id, at=old.at)
+        is_news = fresh.is_live and not old.is_live
+    elif _has_broken(old, fresh):
+        is_news = fresh.is_live
+    if is_news:
+        new.is_live, new.is_announced = True, False
+    if new != old:
+        ledger.save(new, by_live_run=is_news)
+
+
+def _member(check: StoredCheck, episode: Episode, live_runs: Set[int]) -> Member:
+    first = episode.failures[0]
     return Member(
         kind="check",
-        check_id=state.check.id,
+        check_id=check.id,
         run_id=first.run_id,
-        previous_run_id=state.last_pass.run_id if state.last_pass else None,
+        previous_run_id=episode.last_pass.run_id if episode.last_pass else None,
         at=first.order_time,
-        hardware=state.check.hardware,
-        label=state.check.label,
-        detail={"text": first.detail, "line": first.line, "flaky": state.is_flaky},
-        is_live=any(each.run_id in live_runs and each.status == "fail" for each in failing),
+        hardware=check.hardware,
+        label=check.label,
+        detail={
+            "text": first.detail,
+            "line": first.line,
+            "flapping": episode.is_flapping,
+            "passes": episode.passes_since > 0,
+        },
+        is_live=any(each.run_id in live_runs for each in episode.failures),
     )

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from stepwatch.alerts.episodes import PASSES_TO_SETTLE
 from stepwatch.alerts.subjects import Subject
+from stepwatch.db.alerts import Member
 from stepwatch.db.runs import Run
 from stepwatch.sdk import counted, format_change, format_value, shorten
 
@@ -48,7 +50,8 @@ def _what_happened(subject: Subject) -> str:
     name = shorten(subject.series.name if subject.series else member.label, 100)
     there = f"on {shorten(member.hardware, 40)}"
     if member.before is None or member.after is None:
-        return f"The check {name} fails {there}"
+        is_passing = member.detail.get("flapping") and member.detail["passes"]
+        return f"The check {name} fails {'now and then ' if is_passing else ''}{there}"
     unit = subject.series.unit if subject.series else ""
     before, after = format_value(member.before, unit), format_value(member.after, unit)
     rose = member.after > member.before
@@ -107,12 +110,17 @@ def _short(commit: str) -> str:
     return commit[:7] if len(commit) in (40, 64) else shorten(commit, 40)
 
 
+def _flakiness(member: Member) -> str:
+    if member.detail.get("flapping") and not member.resolved_at:
+        return f" It is flaky, so this stays open until it passes {PASSES_TO_SETTLE} runs in a row."
+    return " This check has been flaky." if member.detail.get("flaky") else ""
+
+
 def _levels(lead: Subject) -> str:
     member = lead.member
     if member.before is None or member.after is None:
         detail = shorten(" ".join(member.detail.get("text", "").split()).rstrip(".") + ".", 160)
-        flaky = " This check has been flaky." if member.detail.get("flaky") else ""
-        return (f" {detail}" if detail != "." else "") + flaky
+        return (f" {detail}" if detail != "." else "") + _flakiness(member)
     if member.kind == "limit" or _is_told_by_levels(lead) or not lead.series:
         return ""
     before, after = (format_value(each, lead.series.unit) for each in (member.before, member.after))

@@ -129,6 +129,10 @@ def members_of_series(tx: Tx, series_ids: Iterable[int]) -> list[Member]:
     ]
 
 
+def members_begun_in(tx: Tx, run_ids: Iterable[int]) -> list[Member]:
+    return [each for ids in chunked(run_ids) for each in _members(tx, members.c.run_id.in_(ids))]
+
+
 def unresolved_members(tx: Tx, project_id: int, kinds: Sequence[MemberKind]) -> list[Member]:
     """Return these members of alerts in any state."""
     mine = (alerts.c.project_id == project_id, members.c.kind.in_(kinds))

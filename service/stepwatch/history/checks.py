@@ -47,6 +47,12 @@ def results_of(tx: Tx, check: StoredCheck, count: int) -> list[Result]:
     return sorted(by_run.values(), key=lambda each: each.order)[-count:]
 
 
+def is_flaky(results: Sequence[Result]) -> bool:
+    """Tell whether a check has lately gone back and forth between pass and fail."""
+    decided = [each.status for each in results if each.status != "skip"][-RECENT_RUNS:]
+    return sum(one != other for one, other in pairwise(decided)) >= FLAKY_FLIPS
+
+
 def state_of(tx: Tx, check: StoredCheck) -> CheckState:
     """Work out a check's state. It reads back only as far as its last pass."""
     count = RECENT_RUNS
@@ -58,14 +64,13 @@ def state_of(tx: Tx, check: StoredCheck) -> CheckState:
     decided = [each for each in results if each.status != "skip"]
     failures = list(takewhile(lambda each: each.status == "fail", reversed(decided)))
     passes = [each for each in decided if each.status == "pass"]
-    flips = sum(one.status != other.status for one, other in pairwise(decided[-RECENT_RUNS:]))
     return CheckState(
         check=check,
         status=decided[-1].status if decided else "skip",
         recent=results[-RECENT_RUNS:],
         first_failure=failures[-1] if failures else None,
         last_pass=passes[-1] if passes else None,
-        is_flaky=flips >= FLAKY_FLIPS,
+        is_flaky=is_flaky(results),
     )
 
 
