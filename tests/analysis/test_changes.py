@@ -1,4 +1,5 @@
 import math
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -7,7 +8,6 @@ from hypothesis import strategies as st
 
 from stepwatch.analysis.changes import detect_changes, is_same_change
 from stepwatch.analysis.evidence import has_returned, is_worth_a_message
-from stepwatch.analysis.modes import mode_shift
 from stepwatch.analysis.verdicts import judge_pair, judge_value
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -61,7 +61,37 @@ def test_outliers_that_change_sides_are_not_two_modes():
     values = np.array(noisy([100] * 60, 0.3))
     values[[5, 17, 29]] += 5
     values[[43, 50, 57]] -= 5
-    assert mode_shift(values[:40].tolist(), values[40:].tolist()) is None
+    assert indexes(values.tolist()) == []
+
+
+def test_a_move_of_both_modes_is_found_however_they_are_shared():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        levels = 100 + 9 * (rng.random(140) < rng.uniform(0.15, 0.5)) + 3 * (np.arange(140) >= 80)
+        assert indexes(noisy(levels, 1, seed + 50)) == [pytest.approx(80, abs=3)]
+
+
+def test_a_streak_in_the_second_mode_just_after_a_step_is_no_further_step():
+    modes = 12 * (np.random.default_rng(1).random(80) < 0.4)
+    assert indexes(noisy([*(100 + modes), *[70] * 14, *[82] * 4])) == [80]
+
+
+def test_rounded_values_that_share_a_tick_with_the_next_level():
+    ticks = (np.random.default_rng(2).random(120) < 0.4) * np.repeat([-1, 1], 60)
+    assert indexes((1.5 + ticks / 20).tolist()) == [pytest.approx(60, abs=2)]
+
+
+def test_outliers_close_together_are_no_level():
+    assert indexes(noisy([100] * 60 + [200, 170, 100])) == []
+    assert indexes(noisy([100] * 60 + [200, 170, 100, 190])) == []
+
+
+def test_runs_that_remember_their_error_are_quiet():
+    found = 0
+    for seed in range(100):
+        errors = accumulate(noisy([0] * 150, 1.5, seed), lambda last, new: 0.65 * last + new)
+        found += len(indexes([100 + error for error in errors]))
+    assert found <= 2
 
 
 def test_young_step_of_just_over_one_percent_is_found():
@@ -123,6 +153,13 @@ def test_exact_counts(values, expected):
     changes = detect_changes(values)
     assert [change.index for change in changes] == expected
     assert all(change.exact for change in changes)
+
+
+@pytest.mark.parametrize(("better", "worse"), [("lower", 9), ("higher", 5)])
+def test_an_exact_count_changes_on_its_first_worse_run_and_its_third_better_one(better, worse):
+    for value, first_seen in (worse, 1), (14 - worse, 3):
+        seen = [bool(detect_changes([7] * 10 + [value] * runs, better)) for runs in range(1, 5)]
+        assert seen == [runs >= first_seen for runs in range(1, 5)]
 
 
 @pytest.mark.parametrize(

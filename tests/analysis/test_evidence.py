@@ -46,6 +46,12 @@ def test_short_history_needs_a_huge_step():
     assert not is_sent(noisy([100] * 8 + [104] * 4, 0.01))
 
 
+@pytest.mark.parametrize(("before", "after"), [(12, 5), (6, 12)])
+def test_five_percent_after_a_short_history_does_not_wait_for_weeks(before, after):
+    rows = [noisy([100] * before + [105] * after, 0.01, seed) for seed in range(50)]
+    assert sum(map(is_sent, rows)) >= 44
+
+
 def test_faint_step_is_sent_once_it_has_lasted():
     values = noisy([100] * 60 + [102.5] * 40, 0.01)
     assert not is_sent(values[:65])

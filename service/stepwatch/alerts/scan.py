@@ -113,7 +113,7 @@ def _scan(tx: Tx, of: Series, span: _Span, known_runs: dict[int, Run]) -> Scan |
     # Arrays, since after an import this is all of history.
     values = array("d", [row[2] for row in rows])
     try:
-        changes = detect_changes(values)
+        changes = detect_changes(values, of.better)
     except Exception:
         logger.exception("Detection failed on series %d", of.id)
         return None

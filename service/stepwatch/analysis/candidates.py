@@ -5,7 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from stepwatch.analysis.modes import two_modes
+from stepwatch.analysis.robust import Floats
+
 Indexes = NDArray[np.intp]
 
 # Points compared before and after each place. The uneven pairs find the ends of a short stretch.
@@ -21,7 +23,12 @@ def find_candidates(values: Floats) -> list[int]:
     found: list[int] = []
     for start in range(0, len(values), _BLOCK):
         first = max(0, start - _MARGIN)
-        peaks = _peaks(values[first : start + _BLOCK + _MARGIN])
+        block = values[first : start + _BLOCK + _MARGIN]
+        peaks = _peaks(block)
+        # A step between them blurs two modes, so less is asked of their separation here.
+        if modes := two_modes(block, 3.3):
+            hidden = _peaks(modes.folded(block))
+            peaks = sorted(peaks + [at for at in hidden if all(abs(at - p) > 2 for p in peaks)])
         found += [first + peak for peak in peaks if start <= first + peak < start + _BLOCK]
     return found
 
@@ -32,7 +39,10 @@ def without_spikes(values: Floats) -> Floats:
     medians = np.minimum(np.maximum(middle, np.minimum(left, right)), np.maximum(left, right))
     jumps = np.sort(np.abs(values[1:] - values[:-1]))
     tamed = values.copy()
-    np.copyto(tamed[1:-1], medians, where=np.abs(middle - medians) > 3 * jumps[len(jumps) // 2])
+    # Where most runs tie, one tick of the last printed digit is no spike.
+    tick = jumps[min(int(jumps.searchsorted(0, "right")), len(jumps) - 1)]
+    limit = 3 * jumps[len(jumps) // 2] or 1.5 * tick
+    np.copyto(tamed[1:-1], medians, where=np.abs(middle - medians) > limit)
     return tamed
 
 

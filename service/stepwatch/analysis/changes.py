@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from stepwatch.analysis.candidates import Floats
 from stepwatch.analysis.contrast import MAX_SCORE, REACH, Contrast
 from stepwatch.analysis.drifts import Ramp, fit_ramp
 from stepwatch.analysis.exact import exact_steps
-from stepwatch.analysis.robust import LARGEST, in_units, median, unit_of
-from stepwatch.analysis.steps import MIN_RUNS, contrast_at, find_steps
+from stepwatch.analysis.robust import LARGEST, Floats, in_units, median, unit_of
+from stepwatch.analysis.steps import contrast_at, find_steps
+from stepwatch.analysis.weighing import MIN_RUNS
 
 # Estimates of one change from different nights lie within this many runs of each other.
 SAME_CHANGE_RUNS = 5
@@ -42,15 +42,18 @@ class Change:
     stop: int
 
 
-def detect_changes(values: Sequence[float]) -> list[Change]:
-    """Return the changes in finite `values` (oldest first), in order and in both directions."""
+def detect_changes(values: Sequence[float], better: str = "neither") -> list[Change]:
+    """Return the changes in finite `values` (oldest first), in order and in both directions.
+
+    `better` is the series' direction. An exact count that improves is in no hurry, and waits.
+    """
     points = list(map(float, values))
     if len(points) < 2 * MIN_RUNS or points.count(points[0]) == len(points):
         return []
     unit = unit_of(points[:: 1 + len(points) // 32])
     scaled = in_units(points, unit)
     array = np.array(scaled)
-    exact = exact_steps(points)
+    exact = exact_steps(points, better)
     # Up to its last exact step, a series holds nothing else to find.
     origin = exact[-1] if exact else 0
     steps = []

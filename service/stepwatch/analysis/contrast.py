@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
+import numpy as np
+
 from stepwatch.analysis.modes import mode_shift
 from stepwatch.analysis.robust import (
     ROUNDING,
@@ -21,7 +23,8 @@ REACH = 40
 # Points a side that are searched for earlier visits to the other level.
 MEMORY = 100
 MAX_SCORE = 40.0
-MIN_MODE_SCORE = 5.5
+# The log-likelihood that a move of two modes must add. Few runs can mimic two modes, so it is high.
+_MIN_MODE_GAIN = 25.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +33,8 @@ class Contrast:
 
     `score` is the gap in normal deviates, allowing for outliers and autocorrelation. `order` is
     the share of before-after pairs that are ordered as the levels are. `streak_chance` is how
-    likely the shorter stretch is as a streak of values that the longer one also takes.
+    likely the shorter stretch is as a streak of values that the longer one also takes. `earlier`
+    and `later` are the points that were compared: where two modes moved, both lie on one.
     """
 
     before: float
@@ -39,8 +43,16 @@ class Contrast:
     score: float
     order: float
     streak_chance: float
-    points_before: int
-    points_after: int
+    earlier: Sequence[float]
+    later: Sequence[float]
+
+    @property
+    def points_before(self) -> int:
+        return min(len(self.earlier), REACH)
+
+    @property
+    def points_after(self) -> int:
+        return min(len(self.later), REACH)
 
     @property
     def clarity(self) -> float:
@@ -50,17 +62,24 @@ class Contrast:
 
 def contrast(earlier: Sequence[float], later: Sequence[float]) -> Contrast:
     """Compare two stretches of at least two points each, given in units of their typical value."""
+    earlier, later = earlier[-MEMORY:], later[:MEMORY]
+    plain = _compare(earlier, later)
+    # Two modes that mattered would have swollen the noise.
+    modes = mode_shift(earlier, later) if plain.clarity < 5 else None
+    if not modes or modes.gain < _MIN_MODE_GAIN:
+        return plain
+    folded = _compare(
+        modes.before.folded(np.array(earlier)).tolist(),
+        modes.after.folded(np.array(later)).tolist(),
+    )
+    return folded if folded.score > plain.score else plain
+
+
+def _compare(earlier: Sequence[float], later: Sequence[float]) -> Contrast:
     left, right = earlier[-REACH:], later[:REACH]
-    before, after, errors = _levels(left, right)
+    before, after, errors = levels(left, right)
     scatter = sum_of_squares(errors)
     noise = math.sqrt(scatter / (len(errors) - 2))
-    modes = mode_shift(left, right) if abs(after - before) < 3 * noise else None
-    if modes and modes.score > MIN_MODE_SCORE:
-        # A centre moves between the modes as their shares vary, so both levels follow one mode.
-        before = min(modes.before, key=lambda centre: abs(centre - before))
-        after, score = before + modes.shift, min(modes.score, MAX_SCORE)
-        return Contrast(before, after, modes.noise, score, 1.0, 0.0, len(left), len(right))
-
     if abs(after - before) <= ROUNDING * abs(before):
         score = 0.0
     elif not noise:
@@ -71,14 +90,14 @@ def contrast(earlier: Sequence[float], later: Sequence[float]) -> Contrast:
         t = (after - before) / noise / math.sqrt(variance)
         score = min(normal_score(t, len(errors) - 2), MAX_SCORE)
     if len(later) <= len(earlier):
-        chance = _streak_chance(earlier[-MEMORY:], right, before, after)
+        chance = _streak_chance(earlier, right, before, after)
     else:
-        chance = _streak_chance(later[:MEMORY], left, after, before)
+        chance = _streak_chance(later, left, after, before)
     order = _order(left, right) if after > before else _order(right, left)
-    return Contrast(before, after, noise, score, order, chance, len(left), len(right))
+    return Contrast(before, after, noise, score, order, chance, earlier, later)
 
 
-def _levels(left: Sequence[float], right: Sequence[float]) -> tuple[float, float, list[float]]:
+def levels(left: Sequence[float], right: Sequence[float]) -> tuple[float, float, list[float]]:
     """Return each side's mean and all the errors, once outliers are pulled in to the medians."""
     split = len(left)
     before, after = median(left), median(right)

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from stepwatch.analysis.candidates import Floats, without_spikes
+from stepwatch.analysis.candidates import without_spikes
 from stepwatch.analysis.contrast import REACH
-from stepwatch.analysis.robust import median
+from stepwatch.analysis.robust import Floats, median
 
 MIN_RAMP_RUNS = 12
 _GRID = 24

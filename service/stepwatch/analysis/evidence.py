@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
 from stepwatch.analysis.contrast import MEMORY, Contrast
 from stepwatch.analysis.robust import in_units, median, relative_size, unit_of
-from stepwatch.analysis.steps import MIN_RUNS, contrast_at, find_plain_step
+from stepwatch.analysis.steps import contrast_at, find_plain_step
+from stepwatch.analysis.weighing import MIN_RUNS
 
 DEFAULT_MIN_CHANGE = 0.01
 # A generous bound on the share of quiet series that show a change within five runs of any run.
@@ -86,11 +87,12 @@ def _stands_alone(found: Contrast) -> bool:
     # A short history may not have shown its second mode yet, or the tick of its last digit.
     gap, level = abs(found.after - found.before), abs(found.before)
     is_huge = gap * min(found.points_before, 10) >= 80 * max(found.noise, 0.005 * level)
+    is_large, is_steady = gap >= 0.035 * level, found.noise <= 0.015 * level
     if found.points_before < 14:
-        return found.points_before >= 5 and is_huge
-    if gap < 0.035 * level:
-        return found.score >= 6.5
-    return found.score >= (4.2 if found.noise <= 0.015 * level else 5.2)
+        has_lasted = found.points_after >= (5 if found.points_before >= 10 else 12)
+        is_plain = has_lasted and is_large and is_steady and found.score >= 4.2
+        return found.points_before >= 5 and (is_huge or is_plain)
+    return found.score >= (6.5 if not is_large else 4.2 if is_steady else 5.2)
 
 
 def is_corroborated(companions: int, suite_size: int) -> bool:

@@ -26,8 +26,11 @@ def is_count_change(before: float, after: float) -> bool:
     return tick == 1 or abs(after - before) > tick or relative_size(before, after) > 0.02
 
 
-def exact_steps(values: Sequence[float]) -> list[int]:
-    """Return where a whole number that has never wavered took a new value."""
+def exact_steps(values: Sequence[float], better: str = "neither") -> list[int]:
+    """Return where a whole number that has never wavered took a new value.
+
+    A value that is `better` (`higher` or `lower`) counts only once it can no longer be a blip.
+    """
     if len(values) <= STEADY_RUNS or not is_whole(values[0]):
         return []
     stretches = [(value, len(list(run))) for value, run in groupby(values)]
@@ -46,4 +49,8 @@ def exact_steps(values: Sequence[float]) -> list[int]:
             steps.append(index)
         elif number:
             break
+    while steps and len(values) - steps[-1] <= BLIP_RUNS:
+        if better != ("higher" if values[steps[-1]] > values[steps[-1] - 1] else "lower"):
+            break
+        steps.pop()
     return steps

@@ -3,68 +3,97 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
-from stepwatch.analysis.robust import normal_score, sum_of_squares
+import numpy as np
+
+from stepwatch.analysis.robust import Floats
 
 MIN_POINTS = 12
 _MIN_MODE_POINTS = 3
+_MIN_SWITCHES = 4
+# Of the switches that runs would make if each drew its mode afresh.
+_MIN_SWITCH_SHARE = 0.55
 # In deviations within a mode. Cutting one bell curve in two gives about 2.7.
 _MIN_SEPARATION = 3.8
-_MIN_SHIFT = 1.7
-# In standard errors: how far the lower mode's share of the runs may differ between the sides.
-_MAX_SHARE_GAP = 3.0
+# The log-likelihood of a run that fits neither mode: about that of one four deviations out.
+_OUTLIER = -9.0
+
+
+@dataclass(frozen=True, slots=True)
+class Modes:
+    """Two levels that runs alternate between. `share` of the runs are at the higher."""
+
+    low: float
+    gap: float
+    noise: float
+    share: float
+
+    def fits(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return each value's log-likelihood in the low mode, and in the high one."""
+        low = (values - self.low) / self.noise
+        high = low - self.gap / self.noise
+        return math.log(1 - self.share) - low * low / 2, math.log(self.share) - high * high / 2
+
+    def fit(self, values: Floats) -> Floats:
+        """Return each value's log-likelihood in the mode that suits it."""
+        return np.maximum(np.maximum(*self.fits(values)), _OUTLIER)
+
+    def folded(self, values: Floats) -> Floats:
+        """Move the values of the rarer mode onto the other."""
+        low, high = self.fits(values)
+        moved: Floats = values - self.gap * ((high > low) - float(self.share > 0.5))
+        return moved
 
 
 @dataclass(frozen=True, slots=True)
 class ModeShift:
-    """Both modes moved one way: their centres on each side, and the move with its score."""
+    """Both modes moved together. `gain` is the log-likelihood that this adds to no move."""
 
-    before: tuple[float, float]
-    after: tuple[float, float]
-    shift: float
-    noise: float
-    score: float
+    before: Modes
+    after: Modes
+    gain: float
+
+
+def two_modes(values: Floats, separation: float = _MIN_SEPARATION) -> Modes | None:
+    """Cut the sorted values where the two parts are tightest, and return them if they are modes."""
+    count = len(values)
+    if count < MIN_POINTS:
+        return None
+    ordered = np.sort(values)
+    middle = ordered[count // 2]
+    centred = ordered - middle
+    centred -= (mean := centred.sum() / count)
+    sizes = np.arange(_MIN_MODE_POINTS, count - _MIN_MODE_POINTS + 1)
+    sums = centred.cumsum()[sizes - 1]
+    explained = sums * sums / (sizes * (count - sizes))
+    best = int(explained.argmax())
+    lows, low_sum = int(sizes[best]), float(sums[best])
+    gap = -low_sum * count / (lows * (count - lows))
+    noise = math.sqrt(max(0.0, centred @ centred - explained[best] * count) / (count - 2))
+    if not separation * noise < gap < 1e6 * noise:
+        return None
+    is_high = values >= ordered[lows]
+    by_chance = 2 * lows * (count - lows) / count
+    if np.count_nonzero(is_high[1:] != is_high[:-1]) < max(
+        _MIN_SWITCHES, _MIN_SWITCH_SHARE * by_chance
+    ):
+        return None  # The two parts are the levels of a step.
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < count / 4:
+        return None  # The ticks of a rounded value are not modes.
+    return Modes(float(middle + mean) + low_sum / lows, gap, noise, 1 - lows / count)
 
 
 def mode_shift(left: Sequence[float], right: Sequence[float]) -> ModeShift | None:
-    """Return how far the modes moved, if both sides have two and they moved together."""
-    if min(len(left), len(right)) < MIN_POINTS:
+    """Return the move of the longer side's two modes that fits the shorter side best."""
+    is_left_longer = len(left) >= len(right)
+    known, other = map(np.array, (left, right) if is_left_longer else (right, left))
+    if not (modes := two_modes(known)):
         return None
-    if len({*left, *right}) < (len(left) + len(right)) / 4:
-        return None  # The ticks of a rounded value are not modes.
-    modes = [*_split(left), *_split(right)]
-    if _share_gap(len(modes[0]), len(left), len(modes[2]), len(right)) > _MAX_SHARE_GAP:
-        return None  # One level, with outliers above it on one side and below it on the other.
-    centres = [sum(mode) / len(mode) for mode in modes]
-    errors = [value - centre for mode, centre in zip(modes, centres, strict=True) for value in mode]
-    freedom = len(errors) - 4
-    noise = math.sqrt(sum_of_squares(errors) / freedom)
-    low, high, new_low, new_high = centres
-    if not noise or min(high - low, new_high - new_low) < _MIN_SEPARATION * noise:
-        return None
-    moves = (new_low - low, new_high - high)
-    if moves[0] * moves[1] <= 0 or max(map(abs, moves)) > 2.5 * min(map(abs, moves)):
-        return None
-    weights = [1 / (1 / len(modes[mode]) + 1 / len(modes[mode + 2])) for mode in (0, 1)]
-    shift = (moves[0] * weights[0] + moves[1] * weights[1]) / sum(weights)
-    if abs(shift) < _MIN_SHIFT * noise:
-        return None
-    score = normal_score(shift * math.sqrt(sum(weights)) / noise, freedom)
-    return ModeShift((low, high), (new_low, new_high), shift, noise, score)
-
-
-def _share_gap(part: int, whole: int, other_part: int, other_whole: int) -> float:
-    pooled = (part + other_part) / (whole + other_whole)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / whole + 1 / other_whole))
-    return abs(part / whole - other_part / other_whole) / error
-
-
-def _split(values: Sequence[float]) -> tuple[list[float], list[float]]:
-    """Cut the sorted values where the two parts are tightest."""
-    ordered = sorted(values)
-    count, mean = len(ordered), sum(ordered) / len(ordered)
-    sums = list(accumulate(value - mean for value in ordered))
-    cuts = range(_MIN_MODE_POINTS, count - _MIN_MODE_POINTS + 1)
-    cut = max(cuts, key=lambda at: sums[at - 1] * sums[at - 1] / (at * (count - at)))
-    return ordered[:cut], ordered[cut:]
+    # The move puts one of the runs at the centre of one of the modes.
+    shifts = np.concatenate((other - modes.low, other - modes.low - modes.gap, [0.0]))
+    fits = modes.fit(other - shifts[:, None]).sum(axis=1)
+    best = int(fits.argmax())
+    moved = Modes(modes.low + float(shifts[best]), modes.gap, modes.noise, modes.share)
+    # The known modes are only estimates too.
+    gain = float(fits[best] - fits[-1]) * len(known) / (len(known) + len(other))
+    return ModeShift(modes, moved, gain) if is_left_longer else ModeShift(moved, modes, gain)

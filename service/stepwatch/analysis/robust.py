@@ -3,6 +3,11 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
 # In units of the typical value. Squares of this, and their sums, are still finite.
 LARGEST = 1e100
 # Closer than this, as a fraction, two values differ only by floating-point rounding.

@@ -1,24 +1,24 @@
 """From candidates to steps: the least convincing goes, until all that remain convince."""
 
 import heapq
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import accumulate, pairwise, product
 
-from stepwatch.analysis.candidates import Floats, find_candidates
-from stepwatch.analysis.contrast import MEMORY, REACH, Contrast, contrast
-from stepwatch.analysis.modes import mode_shift
-from stepwatch.analysis.robust import median, relative_size
+import numpy as np
 
-MIN_RUNS = 3
-MIN_SCORE = 4.2
-MIN_ORDER = 0.7
-MAX_STREAK_CHANCE = 1e-5
-_SMALL_SIZE = 0.03
-_PLAIN_SIZE = 0.06
+from stepwatch.analysis.candidates import find_candidates
+from stepwatch.analysis.contrast import MEMORY, REACH, Contrast, contrast, levels
+from stepwatch.analysis.modes import mode_shift
+from stepwatch.analysis.robust import Floats, median, relative_size
+from stepwatch.analysis.weighing import MIN_RUNS, is_other_mode, is_plain, is_step
+
+# For placing a step, it is enough that a move of two modes is likelier than none.
+_PLACING_GAIN = 3.0
 _PROMISING_SCORE = 3.0
 _PLAIN_AGES = (4, 5)
-_PLAIN_HISTORY = range(16, 30)
+_PLAIN_HISTORY = range(14, 30)
 
 
 def find_steps(values: Sequence[float], array: Floats) -> list[int]:
@@ -39,15 +39,11 @@ def find_plain_step(values: Sequence[float], start: int) -> int | None:
     for first, index in product({start, 0}, [len(values) - age for age in _PLAIN_AGES]):
         if index - first not in _PLAIN_HISTORY:
             continue
-        if relative_size(median(values[first:index]), median(values[index:])) < _PLAIN_SIZE / 2:
+        rough_size = relative_size(median(values[first:index]), median(values[index:]))
+        if rough_size < 0.02:
             continue
         found = contrast(values[first:index], values[index:])
-        if (
-            relative_size(found.before, found.after) >= _PLAIN_SIZE
-            and found.noise <= 0.032 * abs(found.before)
-            and found.order >= 0.96
-            and found.score >= 3.3
-        ):
+        if is_plain(found) and not is_other_mode(found, values[max(0, first - MEMORY) : first]):
             return index
     return None
 
@@ -59,54 +55,44 @@ def contrast_at(values: Sequence[float], start: int, index: int, stop: int) -> C
     )
 
 
-def is_step(found: Contrast, length: int, age: int) -> bool:
-    """Does this contrast, `age` runs from the end of a series of `length`, pass every test?"""
-    size = relative_size(found.before, found.after)
-    return (
-        found.score >= _required_score(found.clarity, size, length, age)
-        and found.streak_chance <= MAX_STREAK_CHANCE
-        and (found.order >= MIN_ORDER or found.streak_chance <= MAX_STREAK_CHANCE**2)
-        and size >= _required_size(found)
-    )
-
-
-def _required_score(clarity: float, size: float, length: int, age: int) -> float:
-    # A machine's wandering makes faint, small steps, and a young one is tried anew every night.
-    doubt = (0.9 if size < _SMALL_SIZE else 0.0) + (1.1 if age < REACH else 0.0)
-    required = MIN_SCORE + doubt * _share(clarity, 4, 2)
-    # A short series gives chance fewer places to try.
-    return required - 0.8 * _share(length, 40, 20)
-
-
-def _required_size(found: Contrast) -> float:
-    if not found.noise and min(found.points_before, found.points_after) >= 8:
-        return 0.0
-    return 0.0075 if found.clarity > 3.3 else 0.009
-
-
-def _share(value: float, none: float, whole: float) -> float:
-    return min(1.0, max(0.0, (value - none) / (whole - none)))
-
-
 def _confirm(values: Sequence[float], candidates: list[int]) -> list[int]:
     """Return the candidates that stand up, once each is moved to where its step fits best."""
     if not candidates:
         return []
-    measure = cache(partial(contrast_at, values))
-
     length = len(values)
+    measure = cache(partial(contrast_at, values))
+    place = cache(partial(_best_place, values))
 
     def is_promising(start: int, index: int, stop: int) -> bool:
         return measure(start, index, stop).score >= _PROMISING_SCORE
 
+    @cache
     def stands(start: int, index: int, stop: int) -> bool:
-        is_lasting = min(index - start, stop - index) >= MIN_RUNS
-        return is_lasting and is_step(measure(start, index, stop), length, length - index)
+        if min(index - start, stop - index) < MIN_RUNS:
+            return False
+        found = measure(start, index, stop)
+        past = values[max(0, start - MEMORY) : start]
+        return is_step(found, is_first=start == 0) and not is_other_mode(found, past)
 
-    bounds = [0, *_prune(length, candidates, measure, is_promising), length]
-    for number in range(1, len(bounds) - 1):
-        bounds[number] = _best_place(values, *bounds[number - 1 : number + 2])
-    return _prune(length, bounds[1:-1], measure, stands)
+    def placed(steps: list[int]) -> list[int]:
+        bounds = [0, *steps, length]
+        for number in range(1, len(bounds) - 1):
+            bounds[number] = place(*bounds[number - 1 : number + 2])
+        return bounds[1:-1]
+
+    promising = placed(_prune(length, candidates, measure, is_promising))
+    steps = _prune(length, promising, measure, stands)
+    tried = sorted({*candidates, *promising})
+    # A candidate can fail, or be misplaced, only because of a neighbour that has gone since.
+    for start, stop in pairwise([0, *steps, length]):
+        dropped = tried[bisect_left(tried, start + MIN_RUNS) : bisect_right(tried, stop - MIN_RUNS)]
+        if dropped:
+            best = max(dropped, key=lambda index: measure(start, index, stop).score)
+            if is_promising(start, best, stop) and stands(
+                start, at := place(start, best, stop), stop
+            ):
+                steps.append(at)
+    return _prune(length, placed(sorted(steps)), measure, stands)
 
 
 def _prune(
@@ -146,22 +132,17 @@ def _best_place(values: Sequence[float], start: int, index: int, stop: int) -> i
     """Return the split near `index` that leaves the points closest to their own side's level."""
     first, last = max(start, index - REACH), min(stop, index + REACH)
     left, right = values[first:index], values[index:last]
-    before, after = median(left), median(right)
     # Each point votes for a side, and an outlier's vote counts no more than any other.
-    if modes := mode_shift(left, right):
-        cap = min(abs(modes.shift), 3 * modes.noise)
-        votes = [
-            _distance(value, modes.before, cap) ** 2 - _distance(value, modes.after, cap) ** 2
-            for value in values[first:last]
-        ]
-    elif before != after:
+    if (modes := mode_shift(left, right)) and modes.gain > _PLACING_GAIN:
+        points = np.array(values[first:last])
+        votes = (modes.after.fit(points) - modes.before.fit(points)).tolist()
+    else:
+        # The median of rounded values lies on a tick, which the other side may take as often.
+        is_rounded = len({*left, *right}) <= (last - first) / 2
+        before, after = levels(left, right)[:2] if is_rounded else (median(left), median(right))
+        if before == after:
+            return index
         shares = ((value - before) / (after - before) for value in values[first:last])
         votes = [min(max(share, -0.2), 1.2) - 0.5 for share in shares]
-    else:
-        return index
     costs = list(accumulate(votes))[:-1]
     return first + 1 + costs.index(min(costs))
-
-
-def _distance(value: float, centres: tuple[float, float], cap: float) -> float:
-    return min(abs(value - centres[0]), abs(value - centres[1]), cap)

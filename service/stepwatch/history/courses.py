@@ -49,7 +49,7 @@ def history_around(tx: Tx, project_id: int, course: Course, *, is_step: bool) ->
         values = [point.value for point in side]
         segments += [
             replace(each, start=each.start + offset, stop=each.stop + offset)
-            for each in segments_of(values, detect_changes(values))
+            for each in segments_of(values, detect_changes(values, course.series.better))
         ]
     facts = timelines.environments(tx, project_id, [point.run for point in points])
     return History(

@@ -65,7 +65,7 @@ def history_of(
         line = replace(line, points=line.points[1:], gaps=gaps)
     points = line.points
     values = [point.value for point in points]
-    changes = detect_changes(values)
+    changes = detect_changes(values, series.better)
     shifts = [
         Shift(
             each,

@@ -65,7 +65,11 @@ def movement_of(series: Series, points: Sequence[Point], series_count: int) -> M
         series_count=series_count,
         is_count=series.is_count,
     )
-    changes = [c for c in detect_changes(values) if is_large_enough_to_matter(c, series.min_change)]
+    changes = [
+        c
+        for c in detect_changes(values, series.better)
+        if is_large_enough_to_matter(c, series.min_change)
+    ]
     if not changes:
         return Movement(last.change, last.verdict)
     change = changes[-1]
