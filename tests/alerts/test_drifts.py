@@ -1,23 +1,55 @@
-"""Telling a drift's stairs from a new regression."""
+"""One message for each cause, while the detector's reading of a series changes night by night."""
 
-from datetime import timedelta
+import numpy as np
+import pytest
 
-from stepwatch.alerts.drifts import is_stair, widened, with_span
-from stepwatch.db.alerts import Member
-from tests.support.api import START
-
-
-def member(first, after, last=None):
-    at = START + timedelta(days=first)
-    detail = with_span(at, START + timedelta(days=last)) if last else {}
-    place = {"run_id": first, "at": at, "hardware": "h100", "label": "step_time"}
-    return Member(kind="step", before=100, after=after, noise=1, detail=detail, **place)
+from stepwatch.analysis.drifts import is_one_drift
 
 
-def test_a_drift_keeps_all_that_it_has_covered_but_hides_no_later_or_larger_step():
-    drift = member(83, 112)
-    drift.detail = widened(member(52, 111, last=93), drift)
-    assert is_stair(member(52, 105), [drift])
-    assert not is_stair(member(90, 130), [drift])
-    assert not is_stair(member(120, 115), [drift])
-    assert not is_stair(member(83, 105), [member(83, 112)])
+def noisy(levels, seed, noise=1.0):
+    return np.random.default_rng(seed).normal(levels, noise).tolist()
+
+
+def post(job, values):
+    for value in values:
+        job.run(step_time=value, noise=0)
+
+
+@pytest.mark.parametrize("index", [55, 80, 100])
+def test_any_stair_of_a_ramp_is_one_drift_with_its_beginning(index):
+    ramp = np.interp(range(110), [30, 120], [100, 110])
+    assert all(is_one_drift(noisy(ramp, seed), 40, index) for seed in range(20))
+
+
+@pytest.mark.parametrize(
+    ("runs", "levels"),
+    [
+        ([29, 30, 79, 80], [100, 105, 105, 110]),
+        ([30, 79, 80], [100, 108, 115]),
+        ([10, 30, 80, 110], [100, 108, 108, 116]),
+    ],
+    ids=["two steps", "a step on a drift", "a second drift"],
+)
+def test_a_further_cause_is_not(runs, levels):
+    shape = np.interp(range(110), runs, levels)
+    assert not any(is_one_drift(noisy(shape, seed), 30, 80) for seed in range(20))
+
+
+def test_two_steps_of_two_modes_are_not():
+    shape = np.repeat([100, 104, 108], [30, 50, 30]) + 12 * (np.arange(110) % 4 < 2)
+    assert not any(is_one_drift(noisy(shape, seed), 30, 80) for seed in range(20))
+
+
+def test_a_step_on_top_of_a_drift_is_a_second_alert(job, hook):
+    post(job, noisy(np.interp(range(86), [25, 79, 80], [100, 110, 120]), 0))
+    assert hook.events == ["opened", "opened"]
+    assert job.alerts()[1]["changes"][0]["run"] == "n80"
+
+
+def test_a_step_in_two_modes_is_not_resolved_by_the_lower_mode_but_by_its_return(job, hook):
+    modes = 12 * (np.random.default_rng(3).random(150) < 0.6)
+    values = noisy(100 + modes + np.repeat([0, 6, 0], [40, 85, 25]), 0)
+    post(job, values[:125])
+    assert hook.events == ["opened"]
+    post(job, values[125:])
+    assert hook.events == ["opened", "resolved"]

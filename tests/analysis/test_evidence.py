@@ -62,6 +62,12 @@ def test_drift_is_sent():
     assert is_sent(noisy(np.interp(range(120), [40, 120], [100, 110]), 0.01))
 
 
+def test_a_large_drift_in_a_noisy_series_is_sent():
+    for seed in range(30):
+        values = noisy(np.interp(range(170), [50, 150], [100, 120]), 0.045, seed)
+        assert any(is_sent(values[:night]) for night in range(100, 171, 2))
+
+
 def test_size_and_significance_are_separate_tests():
     values = noisy([100] * 40 + [103] * 20, 0.002)
     [change] = detect_changes(values)

@@ -17,7 +17,7 @@ from tests.benchmarks.detection_parts import labelled_sets, run_parts
 from tests.benchmarks.detection_service import import_and_list, number_of, replay
 
 STEP_NIGHTS = (20, 32, 45, 58, 71, 84)
-DRIFTS = 20
+DRIFTS = 100
 
 
 def quiet(seed):
@@ -49,10 +49,25 @@ def drift_suite(rng):
 
 
 def drifts(seed):
-    messages, _ = replay(drift_suite(np.random.default_rng(seed)), is_one_suite=False)
+    tally = messages_each(drift_suite(np.random.default_rng(seed)))
+    print(f"Slow drifts, by the messages that each gave: {tally}", flush=True)
+
+
+def once(seed):
+    """Steps of 3 to 15 times the noise and at least 2%, in six families, for 180 nights."""
+    rng = np.random.default_rng(seed)
+    sizes = np.exp(rng.uniform(np.log(0.003), np.log(0.03), 60))
+    values = noises.suite_of(rng, noises.FAMILIES, sizes, nights=180)
+    for number, size in enumerate(sizes):
+        values[rng.integers(20, 100) :, number] *= 1 + max(0.02, size * rng.uniform(3, 15))
+    print(f"Lasting steps, by the messages that each gave: {messages_each(values)}", flush=True)
+
+
+def messages_each(values):
+    """Count the series by how many messages they gave, each in a suite of its own."""
+    messages, _ = replay(values, is_one_suite=False)
     sent = Counter(number_of(body["alert"]["changes"][0]) for _, body in messages)
-    tally = Counter(sent[number] for number in range(DRIFTS))
-    print(f"Slow drifts, by the messages that each gave: {dict(sorted(tally.items()))}")
+    return dict(sorted(Counter(sent[number] for number in range(values.shape[1])).items()))
 
 
 def imports(seed):
@@ -61,7 +76,7 @@ def imports(seed):
         detected = {
             (number, change.index, change.before, change.after)
             for number, values in enumerate(histories)
-            for change in detect_changes(values)
+            for change in detect_changes(values, "lower")
         }
         listed = import_and_list(histories)
         print(
@@ -77,4 +92,4 @@ def cost(seed):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [quiet, steps, drifts, imports, cost])
+    run_parts(__doc__, [quiet, steps, drifts, once, imports, cost])

@@ -25,6 +25,8 @@ from tests.benchmarks import detection_simulations as simulations
 from tests.benchmarks.detection_parts import labelled_sets, run_parts, shared_tool, synthetic_set
 
 PEER_PACKAGES = ["ruptures==1.1.10", "apache-otava==0.8.0"]
+MODES = "whole", "replay"
+SEEDS = 12
 
 
 def install_peers(folder):
@@ -40,10 +42,11 @@ def install_peers(folder):
     return python
 
 
-def predict(detector, python, mode, series):
+def predict(detector, python, mode, labelled):
+    series = {key: (each["values"], each["better"]) for key, each in labelled.items()}
     job = {"mode": mode, "series": series, "context": CONTEXT_POINTS, "margin": MARGIN_POINTS}
     if detector == "stepwatch":
-        return scoring.predict(lambda v: [c.index for c in detect_changes(v)], **job)
+        return scoring.predict(lambda *given: [c.index for c in detect_changes(*given)], **job)
     command = [python, "-W", "ignore", scoring.__file__, detector]
     return json.loads(subprocess.check_output(command, input=json.dumps(job), text=True))
 
@@ -68,10 +71,9 @@ def accuracy(seed):
     with tempfile.TemporaryDirectory(prefix="stepwatch-peers-") as folder:
         python = install_peers(folder)
         for mode, name, labelled, detectors in jobs:
-            series = {key: each["values"] for key, each in labelled.items()}
-            thousands = sum(map(len, series.values())) / 1000
+            thousands = sum(len(each["values"]) for each in labelled.values()) / 1000
             for detector in detectors if python else ["stepwatch"]:
-                predictions, cpu_s = predict(detector, python, mode, series)
+                predictions, cpu_s = predict(detector, python, mode, labelled)
                 row = scorer.score(labelled, predictions)["pooled"]["overall"]
                 print(
                     f"{mode:7}{name:21}{detector:14}{row['f1']:6.3f}"
@@ -84,25 +86,29 @@ def accuracy(seed):
 
 
 def seeds(seed):
-    """One seed's F1 is uncertain by more than its distance from the target."""
-    for other in range(seed + 1, seed + 4):
+    """One seed's F1 is uncertain by about 0.01, so the next ones are measured too."""
+    for other in range(seed, seed + SEEDS):
         if not (labelled := labelled_sets(other).get("synthetic")):
             return
-        series = {key: each["values"] for key, each in labelled.items()}
-        predictions, _ = predict("stepwatch", None, "replay", series)
-        rows = shared_tool("score_detection").score(labelled, predictions)["pooled"]
-        row, thousands = rows["overall"], sum(map(len, series.values())) / 1000
+        thousands = sum(len(each["values"]) for each in labelled.values()) / 1000
+        whole, replayed = (
+            shared_tool("score_detection").score(labelled, predictions)["pooled"]
+            for predictions, _ in (predict("stepwatch", None, mode, labelled) for mode in MODES)
+        )
+        row = replayed["overall"]
         print(
-            f"Synthetic replay, seed {other}: F1 {row['f1']:.3f}, {row['false_alarms']} false "
+            f"Synthetic, seed {other}: whole F1 {whole['overall']['f1']:.3f}, "
+            f"{whole['overall']['quiet_alarms_per_1000']:.2f} false per 1,000 quiet points; replay "
+            f"F1 {row['f1']:.3f}, delay {row['median_delay']:g}, {row['false_alarms']} false "
             f"({row['false_alarms'] / thousands:.2f} per 1,000 points), of which "
-            f"{rows['flat-zeros']['false_alarms']} are a count's first blip from zero",
+            f"{replayed['flat-zeros']['false_alarms']} are a count's first blip from zero",
             flush=True,
         )
 
 
 def evidence(seed):
     rng = np.random.default_rng(seed)
-    cases = [(steady, 5, 0.05, 0.01) for steady in (20, 30, 60)]
+    cases = [(steady, 5, 0.05, 0.01) for steady in (10, 15, 20, 30, 60)]
     for steady, changed, size, noise in [*cases, *((20, 4, 0.1, n) for n in (0, 0.01, 0.02))]:
         share = simulations.share_convincing(
             rng, steady=steady, changed=changed, size=size, noise=noise, trials=1000

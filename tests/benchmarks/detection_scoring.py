@@ -30,13 +30,15 @@ def replay(detect, values, context, margin):
 
 
 def predict(detect, *, mode, series, context, margin):
-    """Return the predictions for {id: values}, and the CPU seconds that they took."""
-    run = {
-        "whole": lambda values: {"changes": detect(values)},
-        "replay": lambda values: replay(detect, values, context, margin),
-    }[mode]
+    """Return the predictions for {id: (values, better)}, and the CPU seconds that they took."""
+
+    def run(values, better):
+        if mode == "whole":
+            return {"changes": detect(values, better)}
+        return replay(lambda seen: detect(seen, better), values, context, margin)
+
     started = time.process_time()
-    predictions = {name: run(values) for name, values in series.items()}
+    predictions = {name: run(*each) for name, each in series.items()}
     return predictions, time.process_time() - started
 
 
@@ -44,7 +46,7 @@ def ruptures_rbf():
     import numpy as np
     import ruptures
 
-    def detect(values):
+    def detect(values, _better):
         points = np.array(values, dtype=float)
         if not points.std():
             return []
@@ -58,7 +60,7 @@ def ruptures_rbf():
 def otava():
     from otava.analysis import compute_change_points
 
-    def detect(values):
+    def detect(values, _better):
         found, _ = compute_change_points(values, window_len=50, max_pvalue=0.001, min_magnitude=0)
         return sorted({int(point.index) for point in found if 0 < point.index < len(values)})
 

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
 
-from stepwatch.alerts import drifts
 from stepwatch.alerts.ledger import Ledger
+from stepwatch.alerts.sameness import is_stair, match
 from stepwatch.alerts.scan import Scan
 from stepwatch.alerts.tracking import Tracked
-from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
-from stepwatch.analysis.evidence import has_returned, is_large_enough_to_matter, is_worth_a_message
+from stepwatch.analysis.changes import Change
+from stepwatch.analysis.evidence import (
+    has_returned,
+    is_large_enough_to_matter,
+    is_worth_a_message,
+    stray_share,
+)
 from stepwatch.db import changes, windows
 from stepwatch.db.alerts import ACTIVE, Member
 from stepwatch.db.changes import StoredChange
@@ -52,23 +57,21 @@ class RegressionJudge:
         """Bring a series' members up to date, and note its regressions that have none."""
         self._review_limit(scan, [each for each in members if each.kind == "limit"])
         waiting = [each for each in members if each.kind != "limit"]
-        found = {row.id for row, _ in tracked}
         is_all_over = all(each.resolved_at for each in waiting)
-        for row, change in tracked:
-            member = next((each for each in waiting if each.change_id == row.id), None)
-            if not is_alertable(scan.series, row.before, row.after):
-                continue
-            if not is_large_enough_to_matter(change, scan.series.min_change):
-                continue
-            member = member or _orphan_of(
-                scan, change, [m for m in waiting if m.change_id not in found]
-            )
+        regressions = [
+            (row, change)
+            for row, change in tracked
+            if is_alertable(scan.series, row.before, row.after)
+            and is_large_enough_to_matter(change, scan.series.min_change)
+        ]
+        known = match(scan, regressions, waiting)
+        for row, change in regressions:
             fresh = self._member(scan, row, change)
-            if member:
+            if member := known.get(row.id):
                 waiting.remove(member)
                 has_relapsed = is_all_over and _is_worse_again(scan, change)
                 self._update(scan, change, member, fresh, has_relapsed=has_relapsed)
-            elif not drifts.is_stair(fresh, members):
+            elif not is_stair(scan, change, members):
                 self._candidates.append(Candidate(scan, change, fresh))
         for member in waiting:
             self._review_unconfirmed(scan, member)
@@ -124,10 +127,9 @@ class RegressionJudge:
             after=row.after,
             noise=row.noise,
             exact=row.exact and scan.series.is_count,
+            detail={"strays": stray_share(scan.values, change)},
             is_live=self._is_news(scan, change),
         )
-        if row.kind == "drift" and (end := self._ledger.timeline.run(row.end_run_id)):
-            member.detail = drifts.with_span(row.at, end.at)
         has_ended = _has_returned(scan, member, change.end) or any(
             _has_returned(scan, member, change.end, later.stop)
             for later in scan.changes
@@ -158,7 +160,6 @@ class RegressionJudge:
             fresh,
             id=old.id,
             alert_id=old.alert_id,
-            detail=drifts.widened(old, fresh),
             is_live=old.is_live or (has_relapsed and self._has_live_run(scan, -1)),
             is_announced=old.is_announced and bool(resolved_at or not old.resolved_at),
             resolved_at=resolved_at or fresh.resolved_at,
@@ -172,7 +173,7 @@ class RegressionJudge:
         """Decide on a member whose change the scan did not show, or that no longer counts."""
         if member.resolved_at or member.before is None or member.after is None:
             return
-        index = scan.run_ids.index(member.run_id) if member.run_id in scan.run_ids else 0
+        index = scan.index_of(member.run_id)
         was_edited_away = scan.is_edited and scan.covers(member.run_id, member.at)
         if scan.reaches_the_present and _has_returned(scan, member, index):
             self._ledger.resolve(member, by_live_run=self._has_live_run(scan, index))
@@ -215,6 +216,7 @@ def _has_returned(scan: Scan, member: Member, start: int, stop: int | None = Non
         after=member.after,
         noise=member.noise,
         exact=member.exact,
+        strays=member.detail.get("strays", 0.0),
     )
 
 
@@ -226,26 +228,10 @@ def _is_worse_again(scan: Scan, change: Change) -> bool:
     if not scan.reaches_the_present or any(each.index > change.index for each in scan.changes):
         return False
     since = scan.values[change.end :]
+    strays = stray_share(scan.values, change, forwards=True)
     return len(since) >= _RELAPSE_RUNS and all(
-        has_returned(latest, before=change.after, after=change.before, noise=change.noise)
+        has_returned(
+            latest, before=change.after, after=change.before, noise=change.noise, strays=strays
+        )
         for latest in (since, since[:-1])
     )
-
-
-def _orphan_of(scan: Scan, change: Change, members: Sequence[Member]) -> Member | None:
-    """Return the member that stood for this change before its estimate was lost or replaced."""
-    first, stop = max(0, change.index - SAME_CHANGE_RUNS), change.end + SAME_CHANGE_RUNS + 1
-    near = set(scan.run_ids[first:stop])
-    for member in reversed(members):
-        if member.before is None or member.after is None or member.change_id:
-            continue
-        is_near = member.run_id in near or member.previous_run_id in near
-        # Still at the lower level, and the same fall: the estimate has only moved further.
-        is_same_fall = not member.resolved_at and (
-            abs(change.before - member.before) < abs(change.before - member.after)
-        )
-        if (member.after > member.before) == (change.after > change.before) and (
-            is_near or is_same_fall
-        ):
-            return member
-    return None

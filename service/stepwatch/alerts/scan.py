@@ -48,6 +48,10 @@ class Scan:
     def reaches_the_present(self) -> bool:
         return self.last_at is None
 
+    def index_of(self, run_id: int | None) -> int:
+        """Return a run's place, or the first for one that has left."""
+        return self.run_ids.index(run_id) if run_id in self.run_ids else 0
+
     def covers(self, run_id: int | None, at: datetime) -> bool:
         """Tell whether a change at this run would have been found, even if the run has left."""
         if run_id in self.run_ids:

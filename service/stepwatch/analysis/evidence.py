@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
-from stepwatch.analysis.contrast import MEMORY, Contrast
+from stepwatch.analysis.contrast import MEMORY, REACH, Contrast
 from stepwatch.analysis.robust import in_units, median, relative_size, unit_of
 from stepwatch.analysis.steps import contrast_at, find_plain_step
 from stepwatch.analysis.weighing import MIN_RUNS
@@ -82,6 +82,10 @@ def _stands_alone(found: Contrast) -> bool:
         return False
     if found.points_after >= _LASTING_RUNS and found.points_before >= 8 and found.score >= 6.5:
         return True
+    # The score stops growing here, so in a noisy series waiting longer would be for ever.
+    is_complete = found.points_after == REACH and found.points_before >= 20
+    if is_complete and found.score >= 5 and relative_size(found.before, found.after) >= 0.05:
+        return True
     if found.order < 0.98:
         return False
     # A short history may not have shown its second mode yet, or the tick of its last digit.
@@ -104,23 +108,44 @@ def is_corroborated(companions: int, suite_size: int) -> bool:
     return companions * (1 + math.log(expected / companions)) - expected < math.log(1e-3)
 
 
+def stray_share(values: Sequence[float], change: Change, *, forwards: bool = False) -> float:
+    """Return how often runs land half the gap back from their level anyway, as in a second mode.
+
+    With `forwards`, it is how often they land that far in the change's own direction.
+    """
+    usual = values[max(change.start, change.index - MEMORY) : change.index]
+    mark = (change.after / 2 - change.before / 2) * (0.5 if forwards else -0.5)
+    offsets = (value / 2 - change.before / 2 for value in usual)
+    return sum(offset > mark if mark > 0 else offset < mark for offset in offsets) / len(usual)
+
+
 def has_returned(
-    latest: Sequence[float], *, before: float, after: float, noise: float, exact: bool = False
+    latest: Sequence[float],
+    *,
+    before: float,
+    after: float,
+    noise: float,
+    exact: bool = False,
+    strays: float = 0.0,
 ) -> bool:
     """Are the newest points back at the level `before`, or beyond it on the side away from `after`?
 
-    `latest` holds points since the change, oldest first; the last 12 are enough. The other
-    arguments are the change's own. The noisier the series, the more points it takes.
+    `latest` holds points since the change, oldest first; the last 20 are enough. `strays` comes
+    from `stray_share`, and the other arguments are the change's own. The noisier the series, the
+    more points it takes.
     """
     if before == after:
         return False
     gap = after / 2 - before / 2 or after - before
     scatter = abs(noise / 2 / gap)
     needed = 1 if exact else max(3, math.ceil(min(12.0, 32 * scatter * scatter)))
-    if len(latest) < needed:
+    # So many in a row that the runs which stray anyway will not make them in years of nights.
+    in_a_row = max(3, math.ceil(math.log(1e-4, min(strays, 0.63)))) if strays and not exact else 3
+    count = 1 if exact else max(needed, in_a_row)
+    if len(latest) < count:
         return False
-    remaining = [(float(value) / 2 - before / 2) / gap for value in latest[-needed:]]
+    remaining = [(float(value) / 2 - before / 2) / gap for value in latest[-count:]]
     if exact:
         return remaining[0] <= 0
     allowed = min(1 / 3, max(0.1, 2 * scatter / math.sqrt(needed)))
-    return median(remaining) <= allowed and max(remaining[-3:]) < 0.5
+    return median(remaining[-needed:]) <= allowed and max(remaining[-in_a_row:]) < 0.5

@@ -70,6 +70,8 @@ def two_modes(values: Floats, separation: float = _MIN_SEPARATION) -> Modes | No
     lows, low_sum = int(sizes[best]), float(sums[best])
     gap = -low_sum * count / (lows * (count - lows))
     noise = math.sqrt(max(0.0, centred @ centred - explained[best] * count) / (count - 2))
+    # A few runs fall into two groups by chance.
+    separation += max(0.0, 40 / count - 1)
     if not separation * noise < gap < 1e6 * noise:
         return None
     is_high = values >= ordered[lows]
