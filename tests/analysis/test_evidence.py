@@ -62,9 +62,10 @@ def test_drift_is_sent():
     assert is_sent(noisy(np.interp(range(120), [40, 120], [100, 110]), 0.01))
 
 
-def test_a_large_drift_in_a_noisy_series_is_sent():
+@pytest.mark.parametrize(("after", "noise"), [(120, 0.045), (108, 0.02)])
+def test_a_drift_of_four_times_the_noise_is_sent(after, noise):
     for seed in range(30):
-        values = noisy(np.interp(range(170), [50, 150], [100, 120]), 0.045, seed)
+        values = noisy(np.interp(range(170), [50, 150], [100, after]), noise, seed)
         assert any(is_sent(values[:night]) for night in range(100, 171, 2))
 
 

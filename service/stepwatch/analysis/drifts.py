@@ -20,7 +20,7 @@ _MIN_RISE = 3.0
 _MAX_MEMORY = 0.4
 _NEGLIGIBLE = 1e-3
 # In variances: what a second ramp must explain. Chance gives it about 8, and it is tried nightly.
-_PARTING_PRICE = 32.0
+_PARTING_PRICE = 40.0
 # Runs by which a ramp's corners may be misplaced.
 _SLACK = 15
 

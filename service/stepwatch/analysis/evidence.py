@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
-from stepwatch.analysis.contrast import MEMORY, REACH, Contrast
+from stepwatch.analysis.contrast import MEMORY, REACH, Contrast, contrast
 from stepwatch.analysis.robust import in_units, median, relative_size, unit_of
 from stepwatch.analysis.steps import contrast_at, find_plain_step
 from stepwatch.analysis.weighing import MIN_RUNS
@@ -82,9 +82,7 @@ def _stands_alone(found: Contrast) -> bool:
         return False
     if found.points_after >= _LASTING_RUNS and found.points_before >= 8 and found.score >= 6.5:
         return True
-    # The score stops growing here, so in a noisy series waiting longer would be for ever.
-    is_complete = found.points_after == REACH and found.points_before >= 20
-    if is_complete and found.score >= 5 and relative_size(found.before, found.after) >= 0.05:
+    if _has_gone_far(found):
         return True
     if found.order < 0.98:
         return False
@@ -97,6 +95,14 @@ def _stands_alone(found: Contrast) -> bool:
         is_plain = has_lasted and is_large and is_steady and found.score >= 4.2
         return found.points_before >= 5 and (is_huge or is_plain)
     return found.score >= (6.5 if not is_large else 4.2 if is_steady else 5.2)
+
+
+def _has_gone_far(found: Contrast) -> bool:
+    """A slow drift is faint at any one place, so compare the runs that lie furthest from it."""
+    if found.points_after < REACH or found.points_before < 14:
+        return False
+    far = contrast(found.earlier[:REACH], found.later[-REACH:])
+    return (far.after > far.before) == (found.after > found.before) and far.score >= 6.5
 
 
 def is_corroborated(companions: int, suite_size: int) -> bool:

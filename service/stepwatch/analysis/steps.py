@@ -82,16 +82,14 @@ def _confirm(values: Sequence[float], candidates: list[int]) -> list[int]:
 
     promising = placed(_prune(length, candidates, measure, is_promising))
     steps = _prune(length, promising, measure, stands)
+    # A candidate may have failed, or been misplaced, only because of a neighbour that has gone.
     tried = sorted({*candidates, *promising})
-    # A candidate can fail, or be misplaced, only because of a neighbour that has gone since.
     for start, stop in pairwise([0, *steps, length]):
         dropped = tried[bisect_left(tried, start + MIN_RUNS) : bisect_right(tried, stop - MIN_RUNS)]
-        if dropped:
-            best = max(dropped, key=lambda index: measure(start, index, stop).score)
-            if is_promising(start, best, stop) and stands(
-                start, at := place(start, best, stop), stop
-            ):
-                steps.append(at)
+        best = max(dropped, key=lambda index: measure(start, index, stop).score, default=None)
+        if best and is_promising(start, best, stop):
+            best = place(start, best, stop)
+            steps += [best] if stands(start, best, stop) else []
     return _prune(length, placed(sorted(steps)), measure, stands)
 
 
