@@ -67,7 +67,8 @@ def test_a_flaky_check_alerts_at_once_and_stays_open_until_it_settles(job, hook)
     post(job, ".xx..x" * 12 + "." * 9)
     alert = job.alerts()[-1]
     assert (alert["state"], len(hook.events)) == ("open", 5)
-    assert alert["summary"].startswith("The check parity fails now and then on h100, between c4 ")
+    assert alert["summary"].startswith("The check parity fails now and then on h100, first ")
+    assert "between c4 and c5" in alert["summary"]
     post(job, ".")
     assert (job.states(), hook.events[5:]) == (["resolved"] * 3, ["resolved"])
 

@@ -125,6 +125,7 @@ def test_slow_drift_is_reported_once(job, hook):
         job.run(step_time=100 + night / 5, evaluate=night % 2)
     assert (job.states(), hook.events) == (["open"], ["opened"])
     assert [change["kind"] for change in job.api.items("/changes")] == ["drift"]
+    assert "on h100, since about c3" in job.alerts()[0]["summary"]
 
 
 @pytest.mark.parametrize("how", ["notify", "age"])

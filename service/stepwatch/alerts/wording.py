@@ -78,7 +78,7 @@ def verdict_of(subjects: Sequence[Subject], good: Run | None, bad: Run | None) -
     members, title = current(subjects), title_of(subjects)
     if members[0].is_silence:
         return " ".join([f"{title}.", *map(_silence_detail, members[:3])])
-    return f"{title}{_range(good, bad)}.{_levels(members[0])}"
+    return f"{title}{_range(members[0].member, good, bad)}.{_levels(members[0])}"
 
 
 def _silence_detail(subject: Subject) -> str:
@@ -94,11 +94,16 @@ def _silence_detail(subject: Subject) -> str:
     return f"Its last run on {member.hardware} was at {run.time:%Y-%m-%d %H:%M} UTC{usual}."
 
 
-def _range(good: Run | None, bad: Run | None) -> str:
+def _range(lead: Member, good: Run | None, bad: Run | None) -> str:
     if bad is None:
         return ""
+    if lead.kind == "drift":
+        # No one commit is to blame, and its beginning is only an estimate.
+        first = _short(bad.commit) if bad.commit else f"the run {shorten(bad.key, 60)}"
+        return f", since about {first}"
     if good and good.commit and bad.commit and good.commit != bad.commit:
-        return f", between {_short(good.commit)} and {_short(bad.commit)}"
+        first = "first " if lead.detail.get("flapping") else ""
+        return f", {first}between {_short(good.commit)} and {_short(bad.commit)}"
     since = f", since the run {shorten(bad.key, 60)}"
     if not bad.commit:
         return since
