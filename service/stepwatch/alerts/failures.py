@@ -7,11 +7,11 @@ from stepwatch.alerts.episodes import Episode, episodes_of
 from stepwatch.alerts.ledger import Ledger
 from stepwatch.db import alerts, checks
 from stepwatch.db.alerts import ACTIVE, Member
-from stepwatch.db.checks import Result, StoredCheck
+from stepwatch.db.checks import StoredCheck
 from stepwatch.db.runs import MAIN, Run
 from stepwatch.db.sql import chunked
 from stepwatch.db.store import Tx
-from stepwatch.history.checks import RECENT_RUNS, is_flaky, results_of
+from stepwatch.history.checks import RECENT_RUNS, is_flaky, results_with_a_pass
 
 
 def judge_checks(
@@ -29,8 +29,10 @@ def judge_checks(
     ids = {each for some in chunked(on_main.values()) for each in checks.failed_in(tx, some)}
     ids |= {check_id for check_id, member in by_check.items() if member.hardware in hardware}
     new: list[tuple[Member, str]] = []
+    ended: list[tuple[StoredCheck, Episode]] = []
+    updates: list[tuple[Member, Member]] = []
     for _, check in sorted(checks.by_ids(tx, ids | edited).items()):
-        results = _results_since(tx, check, oldest)
+        results = results_with_a_pass(tx, check, 3 * RECENT_RUNS, oldest)
         episodes = episodes_of(results)
         old = by_check.get(check.id)
         fresh = None
@@ -38,44 +40,42 @@ def judge_checks(
             fresh = _member(check, episodes.pop(), live_runs)
             fresh.detail["flaky"] = is_flaky(results)
             old = old or orphans.pop((check.label, fresh.run_id), None)
-        ended = [each for each in episodes if each.failures[0].run_id in on_main]
-        new += [
-            (replace(_member(check, each, live_runs), resolved_at=ledger.now), check.suite)
-            for each in _unlisted(tx, check, ended)
-        ]
+        ended += [(check, each) for each in episodes if each.failures[0].run_id in on_main]
         if old and fresh and not _breaks_out(ledger, old, fresh):
-            _update(ledger, old, fresh)
+            updates.append((old, fresh))
             continue
         if old:
             ledger.resolve(old, by_live_run=bool(results) and results[-1].run_id in live_runs)
         if fresh:
             new.append((fresh, check.suite))
-    for member, suite in sorted(new, key=lambda pair: pair[0].at):
+    # Before the updates, which can move a member on from the episode that it stood for.
+    new += [
+        (replace(_member(check, episode, live_runs), resolved_at=ledger.now), check.suite)
+        for check, episode in _unlisted(tx, ended)
+    ]
+    for old, fresh in updates:
+        _update(ledger, old, fresh)
+    for member, suite in sorted(new, key=lambda pair: (pair[0].at, pair[0].check_id)):
         ledger.add(member, suite)
     for member in orphans.values():
         ledger.resolve(member, by_live_run=False)
 
 
-def _results_since(tx: Tx, check: StoredCheck, oldest: Run | None) -> list[Result]:
-    """Return results from well before the run `oldest`, and from before the last pass."""
-    count = 3 * RECENT_RUNS
-    while len(results := results_of(tx, check, count)) == count:
-        is_far_enough = oldest is None or results[RECENT_RUNS].order < oldest.order
-        if is_far_enough and any(each.status == "pass" for each in results):
-            break
-        count *= 10
-    return results
-
-
-def _unlisted(tx: Tx, check: StoredCheck, episodes: Sequence[Episode]) -> list[Episode]:
+def _unlisted(
+    tx: Tx, ended: Sequence[tuple[StoredCheck, Episode]]
+) -> list[tuple[StoredCheck, Episode]]:
     """Return the episodes that no alert has: they began and ended between two evaluations."""
-    failed = [each.run_id for episode in episodes for each in episode.failures]
+    failed = {each.run_id for _, episode in ended for each in episode.failures}
     listed = {
-        member.run_id
+        (member.label, member.run_id)
         for member in alerts.members_begun_in(tx, failed)
-        if member.kind == "check" and member.label == check.label
+        if member.kind == "check"
     }
-    return [each for each in episodes if listed.isdisjoint(one.run_id for one in each.failures)]
+    return [
+        (check, episode)
+        for check, episode in ended
+        if listed.isdisjoint((check.label, each.run_id) for each in episode.failures)
+    ]
 
 
 def _has_broken(old: Member, fresh: Member) -> bool:

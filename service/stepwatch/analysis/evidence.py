@@ -11,7 +11,7 @@ from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
 from stepwatch.analysis.contrast import MEMORY, REACH, Contrast, contrast
 from stepwatch.analysis.robust import in_units, median, relative_size, unit_of
 from stepwatch.analysis.steps import contrast_at, find_plain_step
-from stepwatch.analysis.weighing import MIN_RUNS
+from stepwatch.analysis.weighing import LARGE, MIN_RUNS, STEADY
 
 DEFAULT_MIN_CHANGE = 0.01
 # A generous bound on the share of quiet series that show a change within five runs of any run.
@@ -89,7 +89,7 @@ def _stands_alone(found: Contrast) -> bool:
     # A short history may not have shown its second mode yet, or the tick of its last digit.
     gap, level = abs(found.after - found.before), abs(found.before)
     is_huge = gap * min(found.points_before, 10) >= 80 * max(found.noise, 0.005 * level)
-    is_large, is_steady = gap >= 0.035 * level, found.noise <= 0.015 * level
+    is_large, is_steady = gap >= LARGE * level, found.noise <= STEADY * level
     if found.points_before < 14:
         has_lasted = found.points_after >= (5 if found.points_before >= 10 else 12)
         is_plain = has_lasted and is_large and is_steady and found.score >= 4.2

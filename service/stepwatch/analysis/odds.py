@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from operator import mul
 
+import numpy as np
+
 from stepwatch.analysis.robust import sum_of_squares
 
 # The share of its error that a run hands on to the next, and how common each is taken to be.
@@ -45,7 +47,7 @@ def log_odds(values: Sequence[float], index: int) -> float:
         explained = min(1.0, step_points**2 / (step_step * scatter))
         information = step_step / (1 - memory**2)
         stepped += [flat[-1] + _gain(explained, information * s**2, count - 1) for s in SCALES]
-    return _log_sum(stepped) - math.log(len(SCALES)) - _log_sum(flat)
+    return float(np.logaddexp.reduce(stepped) - np.logaddexp.reduce(flat)) - math.log(len(SCALES))
 
 
 def _gain(explained: float, information: float, freedom: int) -> float:
@@ -55,8 +57,3 @@ def _gain(explained: float, information: float, freedom: int) -> float:
         - 1.5 * math.log1p(information)
         - freedom / 2 * math.log1p(-share)
     )
-
-
-def _log_sum(logs: Sequence[float]) -> float:
-    largest = max(logs)
-    return largest + math.log(sum(math.exp(each - largest) for each in logs))

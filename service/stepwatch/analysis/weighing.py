@@ -14,6 +14,8 @@ MIN_RUNS = 3
 MAX_STREAK_CHANCE = 1e-5
 MIN_WEIGHT = 21.5
 _PLAIN_WEIGHT = 18.0
+# As fractions of the level: a step this large, in noise this steady, needs less evidence.
+LARGE, STEADY = 0.035, 0.015
 # Runs on each side, all equal, between which any difference is a step.
 _CONSTANT_RUNS = 8
 # From this many runs on, a stretch is a level whatever some of them do.
@@ -42,7 +44,7 @@ def is_plain(found: Contrast) -> bool:
     """Is this a large step in a steady series? One that is also young needs less evidence."""
     size, noise, level = relative_size(found.before, found.after), found.noise, abs(found.before)
     return (
-        ((size >= 0.06 and noise <= 0.032 * level) or (size >= 0.035 and noise <= 0.015 * level))
+        ((size >= 0.06 and noise <= 0.032 * level) or (size >= LARGE and noise <= STEADY * level))
         and found.order >= 0.96
         and found.streak_chance <= 1e-3
         and _weight(found, size, is_first=True) >= _PLAIN_WEIGHT

@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from stepwatch.db import checks
 from stepwatch.db.checks import Result, StoredCheck
 from stepwatch.db.projects import Project
+from stepwatch.db.runs import Run
 from stepwatch.db.store import Tx
 from stepwatch.filters import Filter
 from stepwatch.paging import Page, page_of_list
@@ -47,6 +48,18 @@ def results_of(tx: Tx, check: StoredCheck, count: int) -> list[Result]:
     return sorted(by_run.values(), key=lambda each: each.order)[-count:]
 
 
+def results_with_a_pass(
+    tx: Tx, check: StoredCheck, count: int, since: Run | None = None
+) -> list[Result]:
+    """Return `count` results or more: back to a pass, and to well before the run `since`."""
+    while len(results := results_of(tx, check, count)) == count:
+        is_far_enough = since is None or results[RECENT_RUNS].order < since.order
+        if is_far_enough and any(each.status == "pass" for each in results):
+            break
+        count *= 10
+    return results
+
+
 def is_flaky(results: Sequence[Result]) -> bool:
     """Tell whether a check has lately gone back and forth between pass and fail."""
     decided = [each.status for each in results if each.status != "skip"][-RECENT_RUNS:]
@@ -55,12 +68,7 @@ def is_flaky(results: Sequence[Result]) -> bool:
 
 def state_of(tx: Tx, check: StoredCheck) -> CheckState:
     """Work out a check's state. It reads back only as far as its last pass."""
-    count = RECENT_RUNS
-    while True:
-        results = results_of(tx, check, count)
-        if len(results) < count or any(each.status == "pass" for each in results):
-            break
-        count *= 10
+    results = results_with_a_pass(tx, check, RECENT_RUNS)
     decided = [each for each in results if each.status != "skip"]
     failures = list(takewhile(lambda each: each.status == "fail", reversed(decided)))
     passes = [each for each in decided if each.status == "pass"]
