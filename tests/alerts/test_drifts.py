@@ -40,6 +40,12 @@ def test_two_steps_of_two_modes_are_not():
     assert not any(is_one_drift(noisy(shape, seed), 30, 80) for seed in range(20))
 
 
+@pytest.mark.parametrize(("after", "seed"), [(112, 22), (108, 40)])
+def test_a_drift_that_reads_as_two_steps_on_some_nights_is_sent_once(job, hook, after, seed):
+    post(job, noisy(np.interp(range(96), [30, 120], [100, after]), seed))
+    assert (job.states(), hook.events) == (["open"], ["opened"])
+
+
 def test_a_step_on_top_of_a_drift_is_a_second_alert(job, hook):
     post(job, noisy(np.interp(range(86), [25, 79, 80], [100, 110, 120]), 0))
     assert hook.events == ["opened", "opened"]
