@@ -145,3 +145,4 @@ def test_storable_text_has_no_nul_or_lone_surrogate():
 
 def test_shortened_text_fits_its_limit():
     assert (shorten("abcd", 4), shorten("abcde", 4)) == ("abcd", "abc…")
+    assert [shorten("abcde", limit, keep_end=True) for limit in (5, 4, 1)] == ["abcde", "…cde", "…"]

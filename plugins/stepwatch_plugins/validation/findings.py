@@ -16,7 +16,7 @@ def finding(text: str, strength: float, place: str = "") -> Finding:
 
 def short_name(name: str, limit: int = 70) -> str:
     """Cut a name at its start: in test ids and tensor names, the end tells them apart."""
-    return name if len(name) <= limit else "…" + name[1 - limit :]
+    return shorten(name, limit, keep_end=True)
 
 
 def some_names(names: Sequence[str], shown: int = MAX_NAMED) -> str:

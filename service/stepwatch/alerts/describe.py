@@ -23,7 +23,7 @@ from stepwatch.history.explanation import HISTORY_RUNS, Explanation, explain, ra
 from stepwatch.history.findings import gist, only_says_it_fails
 from stepwatch.history.quantities import quantities
 from stepwatch.notation.filters import Filter
-from stepwatch.notation.wording import on_hardware, with_sizes
+from stepwatch.notation.wording import hardware_names, on_hardware, with_sizes
 from stepwatch.records import Run, Series
 from stepwatch.sdk import counted, format_change, format_value, median, shorten
 
@@ -149,7 +149,7 @@ def _step(ctx: Context, member: LoadedMember) -> tuple[Run, Run] | None:
 
 def _whereabouts(run: Run, lead: LoadedMember) -> str:
     if run.hardware != lead.hardware:
-        return f"On {on_hardware(run.hardware).removeprefix(' on ') or 'unnamed hardware'}: "
+        return f"On {hardware_names(run.hardware)}: "
     return "" if run.id == lead.run_id else f"In the run {shorten(run.key, 60)}: "
 
 
@@ -239,7 +239,7 @@ def _what_happened(member: LoadedMember) -> str:
         return f"{name} is {after}{there}, {'above' if rose else 'below'} its limit of {before}"
     if host := host_of(member):
         size = "" if member.change is None else f"{format_change(member.change)[1:]} "
-        other = f"other{there.removeprefix(' on')} hosts"
+        other = f"other {hardware_names(member.hardware)} hosts" if there else "other hosts"
         way = "higher" if rose else "lower"
         return f"{name} is {size}{way} on the host {shorten(host, 60)} than on {other}"
     verbs = ("drifted up", "drifted down") if member.kind == "drift" else ("rose", "fell")

@@ -130,7 +130,7 @@ def _next(
 def _summary(items: Sequence[RangeCommit], is_complete: bool) -> str:
     suspect = [each for each in items if each.touches]
     names = list(dict.fromkeys(path for each in suspect for path in each.touches))
-    files = " or ".join(map(_end_of, names[:2])) if suspect[1:] else _end_of("".join(names[:1]))
+    files = " or ".join(shorten(name, 60, keep_end=True) for name in names[: 1 + bool(suspect[1:])])
     files += " or another named file" if suspect[1:] and names[2:] else ""
     shown = suspect or items
     quoted = [f'"{shorten(e.subject, 72)}" ({short_commit(e.id)})' for e in shown[:_MOST_QUOTED]]
@@ -142,10 +142,6 @@ def _summary(items: Sequence[RangeCommit], is_complete: bool) -> str:
         return f"The {counted(len(items), noun)} in between: {listed}."
     touch = f"{len(suspect):,} touch" if suspect[1:] else "one touches"
     return f"Of the {counted(len(items), noun)} in between, {touch} {files}: {listed}."
-
-
-def _end_of(path: str) -> str:
-    return path if len(path) <= 60 else "…" + path[-59:]
 
 
 def next_words(commit: str | None) -> str:

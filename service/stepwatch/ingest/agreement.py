@@ -58,7 +58,8 @@ def disagreement(pools: Iterable[Pool]) -> list[str]:
 def _describe(pool: Pool) -> str:
     shown = extremes(sorted(pool.repeats, key=lambda each: each.value))
     values = [
-        format_value(each.value, pool.found.unit) + (f" in {_tail(each.file)}" if each.file else "")
+        format_value(each.value, pool.found.unit)
+        + (f" in {shorten(each.file, 120, keep_end=True)}" if each.file else "")
         for each in shown
     ]
     if between := pool.size - len(shown):
@@ -73,7 +74,3 @@ def opening(pool: Pool) -> str:
 
 def _label(pool: Pool) -> str:
     return shorten(series_label(pool.found.benchmark, pool.found.metric, pool.found.params), 250)
-
-
-def _tail(name: str) -> str:
-    return name if len(name) <= 120 else f"…{name[-119:]}"

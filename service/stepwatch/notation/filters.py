@@ -15,6 +15,7 @@ from typing import Protocol, Self
 from stepwatch.notation.pairs import split_pair
 from stepwatch.notation.times import format_time, parse_time
 from stepwatch.sdk import Params, canonical_value, param_text, plain_name
+from stepwatch.sdk.units import SIZE_STEPS
 
 NAME_FIELDS = ("suite", "hardware", "format", "benchmark", "metric")
 _LIST_FIELDS = (*NAME_FIELDS, "branch", "run", "role")
@@ -22,7 +23,7 @@ FILTER_FIELDS = (*_LIST_FIELDS, "param", "label", "since", "until", "q")
 
 _MOST_WORDS = 20
 # Pages show `max_bytes=8388608` as `max_bytes=8 MiB`.
-_SIZES = ("b", "kib", "mib", "gib", "tib")
+_SIZES = {name.lower(): size for size, name in SIZE_STEPS}
 _SIZE = re.compile(
     r"(?<![^\s(])(?:(?P<name>\w{0,60}bytes)=)?"
     r"(?P<count>[0-9][0-9,]{0,24}) ?(?P<unit>(?i:[KMGT]iB)|B)\b",
@@ -165,7 +166,7 @@ class Filter:
         search = " ".join(words_of(self.q))
         found = []
         for size in _SIZE.finditer(search):
-            count = int(size["count"].replace(",", "")) * 1024 ** _SIZES.index(size["unit"].lower())
+            count = int(size["count"].replace(",", "")) * _SIZES[size["unit"].lower()]
             found.append(Term(size[0], ((size["name"] or "*bytes", str(count)),)))
         for word in filter(None, (each.strip("(),") for each in _SIZE.sub("", search).split())):
             named = (

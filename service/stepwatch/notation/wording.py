@@ -4,6 +4,7 @@ import re
 
 from stepwatch.notation.names import UNSPECIFIED_HARDWARE
 from stepwatch.sdk import shorten
+from stepwatch.sdk.units import SIZE_STEPS
 
 MISSING = "–"
 # In the order of what a reader wants to see first.
@@ -14,7 +15,6 @@ VERDICTS = {
     "inconclusive": "inconclusive",
     "unchanged": "unchanged",
 }
-_BYTE_UNITS = ((2**40, "TiB"), (2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"))
 _WHOLE_PARAM = re.compile(r"(?<![^\s(])(\w+)=([0-9]+)(?![^\s,)])", re.ASCII)
 _MOST_HARDWARE_NAMED = 3
 
@@ -33,7 +33,7 @@ def param_label(name: str, text: str) -> str:
     if name.rpartition("_")[2] != "bytes" or not re.fullmatch(r"[1-9][0-9]{0,18}", text):
         return text
     count = int(text)
-    size, unit = next((each for each in _BYTE_UNITS if count % each[0] == 0), (1, "B"))
+    size, unit = max(each for each in SIZE_STEPS if count % each[0] == 0)
     return f"{count // size:,} {unit}"
 
 
@@ -44,11 +44,14 @@ def with_sizes(text: str) -> str:
 
 def on_hardware(*names: str) -> str:
     """` on h100, a100`, to follow other words. Nothing where no hardware was named."""
+    return "" if set(names) == {UNSPECIFIED_HARDWARE} else f" on {hardware_names(*names)}"
+
+
+def hardware_names(*names: str) -> str:
+    """`h100, a100`, and no more than a few."""
     distinct = list(dict.fromkeys(names))
-    if distinct == [UNSPECIFIED_HARDWARE]:
-        return ""
     shown = [
         "unnamed hardware" if name == UNSPECIFIED_HARDWARE else shorten(name, 40)
         for name in distinct[:_MOST_HARDWARE_NAMED]
     ]
-    return f" on {', '.join(shown)}{' and others' if distinct[_MOST_HARDWARE_NAMED:] else ''}"
+    return f"{', '.join(shown)}{' and others' if distinct[_MOST_HARDWARE_NAMED:] else ''}"

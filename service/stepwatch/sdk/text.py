@@ -144,9 +144,11 @@ def plain_name(text: str) -> str:
     return unicodedata.normalize("NFC", storable(text).strip())
 
 
-def shorten(text: str, limit: int) -> str:
-    """Cut text to `limit` characters, with an ellipsis where it was cut."""
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+def shorten(text: str, limit: int, *, keep_end: bool = False) -> str:
+    """Cut text to `limit` characters, with an ellipsis. `keep_end` suits paths and keys."""
+    if len(text) <= limit:
+        return text
+    return "…" + text[len(text) + 1 - limit :] if keep_end else text[: limit - 1] + "…"
 
 
 def plain_spaces(text: str) -> str:

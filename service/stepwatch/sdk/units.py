@@ -106,7 +106,7 @@ def _tidy_term(term: str, shouted: bool) -> str:
 
 _TIME_STEPS = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s"))
 _LONG_TIME_STEPS = ((60.0, "min"), (3600.0, "h"))
-_SIZE_STEPS = tuple((1024.0**n, name) for n, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB")))
+SIZE_STEPS = tuple((1024**n, name) for n, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB")))
 _RATE_STEPS = tuple((1e3**n, f"{p}B/s") for n, p in enumerate(("", "k", "M", "G", "T")))
 _UNSPOKEN = ("", "count", "ratio", "value")
 
@@ -119,7 +119,7 @@ def readable_unit(value: float, unit: str) -> tuple[float, str]:
     if kind == ("time",):
         steps = _TIME_STEPS + (_LONG_TIME_STEPS if magnitude >= 600 else ())
     elif kind == ("data",):
-        steps = _SIZE_STEPS
+        steps = SIZE_STEPS
     elif kind == ("data", "time"):
         steps = _RATE_STEPS
     else:

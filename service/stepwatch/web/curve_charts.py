@@ -19,7 +19,7 @@ from stepwatch.sdk import (
     readable_unit,
     shorten,
 )
-from stepwatch.sdk.curves import thinned_indexes
+from stepwatch.sdk.curves import GUIDE_COLOUR, thinned_indexes
 from stepwatch.web.address import Address
 from stepwatch.web.charts import LEAST_SPAN
 from stepwatch.web.wording import params
@@ -27,7 +27,7 @@ from stepwatch.web.wording import params
 MOST_SMOOTHING = 0.99
 ALIGNMENTS = {"": "As logged", "start": "From each run's first", "share": "As a share of each run"}
 
-_COLOURS = (*PALETTE, "#8a8f98", "#a5684a")
+_COLOURS = (*PALETTE, GUIDE_COLOUR, "#a5684a")
 _POINTS_OF_A_CHART, _FEWEST_POINTS = 6000, 100
 _MOST_LISTED_LINES = 12
 _MOST_MARKS = 150
@@ -106,7 +106,8 @@ def curve_chart(overlay: Overlay, pens: dict[str, Pen], look: Look, height: int)
     is_marked = sum(len(curve.steps) for curve in curves) <= _MOST_MARKS
     behind, front = [], []
     for key, curve in shown:
-        name = " · ".join(map(_tail, filter(None, (key, curve.name))))
+        parts = filter(None, (key, curve.name))
+        name = " · ".join(shorten(part, _NAME_LENGTH, keep_end=True) for part in parts)
         line = _trace(curve, pens[key], name, limit, is_log, is_marked and not look.smoothing)
         if look.smoothing:
             behind.append(line | {"opacity": 0.22, "hoverinfo": "skip", "hovertemplate": None})
@@ -174,11 +175,6 @@ def _told_apart(of_run: Sequence[RunCurve]) -> list[Curve]:
 def _axis_title(curves: Sequence[Curve], align: str) -> str:
     axis = " or ".join(dict.fromkeys(curve.axis for curve in curves))
     return {"start": f"{axis}, from the run's first", "share": "% of the run"}.get(align, axis)
-
-
-def _tail(name: str) -> str:
-    """Shorten a name at its start, since keys and paths differ at their ends."""
-    return name if len(name) <= _NAME_LENGTH else f"…{name[1 - _NAME_LENGTH :]}"
 
 
 def _smooth(curve: Curve, weight: float) -> Curve:

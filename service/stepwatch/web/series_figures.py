@@ -232,7 +232,7 @@ def _commit_slots(ordered: Sequence[Point], others: Sequence[Line]) -> list[list
 def _commit_axis(ordered: Sequence[Point]) -> dict[str, Any]:
     ticks = list(range(0, len(ordered), -(-len(ordered) // 10) or 1))
     names = [short_commit(ordered[at].commit or "") or ordered[at].run for at in ticks]
-    labels = [name if len(name) <= 14 else f"…{name[-13:]}" for name in names]
+    labels = [shorten(name, 14, keep_end=True) for name in names]
     return {"type": "linear", "tickvals": ticks, "ticktext": labels, "zeroline": False}
 
 
