@@ -195,8 +195,8 @@ STRETCHES = st.lists(st.tuples(st.lists(NUMBERS, min_size=1, max_size=3), st.int
 @given(STRETCHES, NUMBERS)
 def test_any_finite_series_gives_finite_ordered_answers(stretches, head):
     values = [value for pattern, times in stretches for value in pattern * times]
-    shared = np.sin(np.arange(len(values)))
-    changes = detect_changes(values, "lower", shared)
+    peers = np.sin(np.arange(len(values))) * np.arange(1, 5)[:, None]
+    changes = detect_changes(values, "lower", peers)
     for slow in find_slow_hosts(values, ["abc"[at % 3] for at in range(len(values))], "lower"):
         assert slow.change.before != slow.change.after and math.isfinite(slow.change.after)
     assert [each.index for each in changes] == sorted({each.index for each in changes})

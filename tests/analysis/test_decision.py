@@ -3,8 +3,10 @@ import pytest
 
 from stepwatch.analysis.decision import Decision, is_corroborated
 from stepwatch.analysis.recovery import has_returned
-from stepwatch.analysis.run_factors import gaps_from_level, shared_gaps
+from stepwatch.analysis.run_factors import gaps_from_level
 from tests.support.deciding import decisions, sent_indexes
+
+COMPANY = {"companions": 5, "suite_size": 10}
 
 
 def noisy(levels, noise, seed=0):
@@ -29,7 +31,7 @@ def test_five_percent_is_mostly_sent_by_the_fifth_run():
 def test_three_odd_runs_need_company():
     values = noisy([100] * 40 + [110] * 3, 0.01)
     assert list(decisions(values).values()) == [Decision("waiting", 1)]
-    assert is_sent(values, has_company=True)
+    assert is_sent(values, **COMPANY)
 
 
 @pytest.mark.parametrize(
@@ -78,36 +80,36 @@ def test_a_brief_level_hides_no_step_after_it_and_its_end_is_none(brief, last, e
 
 
 def busy_machines(seed, own, others):
-    """A series and its run factors: 8% of noise is the run's, and 1% each series' own."""
+    """A series and its peers: 8% of noise is the run's, and 1% each series' own."""
     rng = np.random.default_rng(seed)
     suite = np.exp(rng.normal(0, 0.08, 34) + rng.normal(0, 0.01, (9, 34)))
     suite[0, 30:] *= own
     suite[1:, 30:] *= others
-    return suite[0].tolist(), shared_gaps(np.array([gaps_from_level(row) for row in suite[1:]]))
+    return suite[0].tolist(), np.array([gaps_from_level(row) for row in suite[1:]])
 
 
 def test_a_step_shows_once_the_runs_own_noise_is_taken_out():
     trials = [busy_machines(seed, 1.15, 1) for seed in range(20)]
     assert sum(is_sent(values) for values, _ in trials) <= 3
-    assert sum(sent_indexes(values, shared=shared) == [30] for values, shared in trials) >= 17
+    assert sum(sent_indexes(values, peers=peers) == [30] for values, peers in trials) >= 17
 
 
 def test_a_speed_up_of_all_the_others_is_no_regression():
     trials = [busy_machines(seed, 1, 0.7) for seed in range(20)]
-    assert not any(is_sent(values, shared=shared) for values, shared in trials)
+    assert not any(is_sent(values, peers=peers) for values, peers in trials)
 
 
 def test_a_slow_down_of_the_whole_suite_is_still_one():
     trials = [busy_machines(seed, 1.7, 1.7) for seed in range(20)]
-    assert all(is_sent(values, shared=shared) for values, shared in trials)
+    assert all(is_sent(values, peers=peers) for values, peers in trials)
 
 
 def test_taking_out_the_runs_own_noise_leaves_no_step_behind():
     def is_falsely_sent(seed):
         rng = np.random.default_rng(seed)
         suite = np.exp(rng.normal(0, 0.15, 60) + rng.normal(0, 0.005, (9, 60)))
-        shared = shared_gaps(np.array([gaps_from_level(row) for row in suite[1:]]))
-        return is_sent(suite[0].tolist(), shared=shared)
+        peers = np.array([gaps_from_level(row) for row in suite[1:]])
+        return is_sent(suite[0].tolist(), peers=peers)
 
     assert sum(map(is_falsely_sent, range(100))) <= 1
 
@@ -116,7 +118,7 @@ def test_taking_out_the_runs_own_noise_leaves_no_step_behind():
 def test_an_ordinary_run_between_odd_ones_does_not_count_as_worse(better, odd):
     for seed in range(20):
         values = noisy([100] * 16 + [odd, 100, odd], 0.002, seed)
-        assert not is_sent(values, better=better, has_company=True)
+        assert not is_sent(values, better=better, **COMPANY)
 
 
 @pytest.mark.parametrize("worse", [130, 2000])

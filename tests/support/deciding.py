@@ -6,13 +6,13 @@ from stepwatch.analysis.changes import detect_changes
 from stepwatch.analysis.decision import decide
 
 
-def decisions(values, *, has_company=False, shared=None, **traits):
+def decisions(values, *, companions=0, suite_size=1, peers=None, **traits):
     """Decide on each change of a headline series: better when lower, unless `traits` differ."""
     usual = {"better": "lower", "role": "headline", "min_change": None, "is_count": True}
     series = SimpleNamespace(**usual | traits)
     return {
-        change: decide(change, series, has_company=has_company)
-        for change in detect_changes(values, series.better, shared)
+        change: decide(change, series, companions=companions, suite_size=suite_size)
+        for change in detect_changes(values, series.better, peers)
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from stepwatch.alerts.members import Beginning, Picture, as_told, coincide, host_of, notice_after
-from stepwatch.analysis.changes import SAME_CHANGE_RUNS
+from stepwatch.analysis.weighing import SAME_CHANGE_RUNS
 from stepwatch.db import alerts, runs
 from stepwatch.db.alerts import Activity, Alert, Member
 from stepwatch.db.store import Tx

@@ -2,11 +2,10 @@
 
 import math
 import sys
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -16,25 +15,15 @@ from stepwatch.analysis.evidence import (
     CONSTANT_RUNS,
     MIN_RUNS,
     evidence,
-    evidence_in_place,
     is_step,
 )
 from stepwatch.analysis.exact import exact_steps
 from stepwatch.analysis.leaps import LEAP_RUNS, is_leap
 from stepwatch.analysis.robust import LARGEST, Floats, in_units, unit_of
-from stepwatch.analysis.run_factors import without_shared_noise
-from stepwatch.analysis.steps import contrast_at, find_steps
+from stepwatch.analysis.steps import contrast_at
+from stepwatch.analysis.weighing import SAME_CHANGE_RUNS, Weighed, weighed_steps
 from stepwatch.sdk.summaries import median
 
-# Estimates of one change from different nights lie within this many runs of each other.
-SAME_CHANGE_RUNS = 5
-# Of a step that shows only once the runs' shared noise is out, the values must show this share.
-SHOWN_SHARE = 0.5
-# And this much of their own noise: the levels from which shared noise is measured wander with it,
-# and so leave small steps behind.
-SHOWN_DEVIATIONS = 0.6
-# A run shows a step's new level if it has gone this share of the way there.
-ARRIVED_SHARE = 1 / 3
 # A run that leaves a constant level by this share of a step is the step's beginning.
 BEGUN_SHARE = 0.2
 # A level is clear of another at this many times the noise.
@@ -53,7 +42,8 @@ class Change:
     `index` is the first changed point and `end` the first at the new level: the same point for a
     step, and the newest point for a drift that is still under way. `before`, `after` and `noise`
     (the standard deviation of one run, outliers aside) are in the series' unit, and finite.
-    `evidence` is the log odds that it is no noise. `exact` marks a count that had never wavered.
+    `evidence` is the log odds that it is no noise, less any doubt about where it began.
+    `exact` marks a count that had never wavered.
     `start` and `stop` bound the points that lie between the neighbouring changes, and
     `runs_before` and `runs_after` count the points that show each of its levels.
     """
@@ -73,20 +63,13 @@ class Change:
     is_leap: bool = False
 
 
-class _Weighed(NamedTuple):
-    """A step's evidence, and how many of the runs after it have stayed near the old level."""
-
-    evidence: float
-    stragglers: int = 0
-
-
 def detect_changes(
-    values: Sequence[float], better: str = "neither", shared: Floats | None = None
+    values: Sequence[float], better: str = "neither", peers: Floats | None = None
 ) -> list[Change]:
     """Return the changes in finite `values` (oldest first), in order and in both directions.
 
-    `better` is the series' direction: what gets better is in no hurry, and waits. `shared` holds
-    for each run the logarithm of the factor by which its other series say that it is too high.
+    `better` is the series' direction: what gets better is in no hurry, and waits. `peers` are
+    other series of the same runs, as `calmer_forms` takes them.
     """
     points = list(map(float, values))
     if len(points) < 2 * MIN_RUNS or points.count(points[0]) == len(points):
@@ -98,7 +81,7 @@ def detect_changes(
     array = np.array(in_units(points, unit))
     leap = _leap_at_the_end(points, origin, better)
     searched = slice(origin, leap)
-    found = _steps(array[searched], None if shared is None else shared[searched])
+    found = weighed_steps(array[searched], None if peers is None else peers[:, searched])
     edges = [origin, *(origin + index for index in found), leap or len(points)]
     steps = {
         _first_off_constant(points, place): found[place[1] - origin]
@@ -106,7 +89,7 @@ def detect_changes(
     }
     if leap:
         sides = contrast_at(array.tolist(), max([origin, *steps]), leap, len(array))
-        steps[leap] = _Weighed(evidence(sides))
+        steps[leap] = Weighed(evidence(sides))
     bounds = [0, *exact, *steps, len(points)]
     places = zip(bounds, exact, bounds[2:], strict=False)
     changes = [_exact_step(points, array, place) for place in places]
@@ -137,7 +120,7 @@ def _with_history(previous: Change, change: Change) -> Change:
 
 
 def detect_changes_among(
-    indexes: Sequence[int], values: Sequence[float], better: str, shared: Floats | None
+    indexes: Sequence[int], values: Sequence[float], better: str, peers: Floats | None
 ) -> list[Change]:
     """As `detect_changes`, of the points at `indexes` alone. The result counts in all `values`."""
     some = [values[index] for index in indexes]
@@ -150,7 +133,7 @@ def detect_changes_among(
             start=places[each.start],
             stop=places[each.stop],
         )
-        for each in detect_changes(some, better, None if shared is None else shared[places[:-1]])
+        for each in detect_changes(some, better, None if peers is None else peers[:, places[:-1]])
     ]
 
 
@@ -210,31 +193,6 @@ def _leap_at_the_end(points: list[float], origin: int, better: str) -> int | Non
     return next((at for at in leaps if at - origin >= MIN_RUNS), None)
 
 
-def _weighed(found: Contrast) -> _Weighed:
-    mark = found.before * (1 - ARRIVED_SHARE) + found.after * ARRIVED_SHARE
-    rose = found.after > found.before
-    return _Weighed(evidence_in_place(found), sum((each > mark) != rose for each in found.later))
-
-
-def _steps(array: Floats, shared: Floats | None) -> dict[int, _Weighed]:
-    """Weigh each step, by index: of the values, or of their calmer form."""
-    steps = {index: _weighed(found) for index, found in find_steps(array).items()}
-    calm = None if shared is None else without_shared_noise(array, shared)
-    for index, found in () if calm is None else find_steps(calm).items():
-        near = [at for at in steps if abs(at - index) <= SAME_CHANGE_RUNS]
-        weighed = _weighed(found)
-        if len(near) > 1 or any(steps[at].evidence >= weighed.evidence for at in near):
-            continue
-        bounds = [0, *sorted(steps.keys() - near), len(array)]
-        after = bisect_left(bounds, index)
-        shown = contrast_at(array.tolist(), bounds[after - 1], index, bounds[after])
-        # Otherwise it is all the other series that moved.
-        is_own = (shown.after - shown.before) / (found.after - found.before) >= SHOWN_SHARE
-        if is_own and shown.clarity >= SHOWN_DEVIATIONS:
-            steps = {at: each for at, each in steps.items() if at not in near} | {index: weighed}
-    return dict(sorted(steps.items()))
-
-
 def is_same_change(change: Change, *, index: int, end: int, rose: bool) -> bool:
     """Is `change` a newer estimate of one that was seen from `index` to `end` of these values?"""
     return (
@@ -249,7 +207,7 @@ def _describe(
     array: Floats,
     unit: float,
     bounds: list[int],
-    steps: Mapping[int, _Weighed],
+    steps: Mapping[int, Weighed],
 ) -> Iterator[Change]:
     """Yield a change for each step inside `bounds`, or one for several that make a drift."""
     scaled = array.tolist()
@@ -263,21 +221,32 @@ def _describe(
         if ramp := fit_ramp(array, start, indexes, stop):
             # A drift is faint at any one place, and plain from its one end to the other.
             ends = contrast(scaled[start : indexes[0]], scaled[indexes[-1] : stop])
-            weight = max(evidence(ends), *(steps[index].evidence for index in indexes))
+            weight = max(evidence(ends), *(steps[index].balance for index in indexes))
             yield _drift(ramp, weight, unit, start, stop)
         else:
-            yield from (_step(points, at, found, steps[at[1]], unit) for at, found in group)
+            for place, found in group:
+                weighed = steps[place[1]]
+                step = _step(points, place, found, weighed, unit)
+                if _is_ripe(step, weighed):
+                    yield step
+
+
+def _is_ripe(step: Change, weighed: Weighed) -> bool:
+    """A young step is not listed while its runs are too few, or its place is anyone's guess."""
+    if weighed.stragglers and step.runs_after < MIN_RUNS:
+        return False
+    return not weighed.doubt or weighed.balance >= 0
 
 
 def _step(
-    points: list[float], place: Place, found: Contrast, weighed: _Weighed, unit: float
+    points: list[float], place: Place, found: Contrast, weighed: Weighed, unit: float
 ) -> Change:
     start, index, stop = place
     before, after = _finite(found.before * unit), _finite(found.after * unit)
     if max(abs(found.before), abs(found.after)) > LARGEST / 2:
         before = median(points[max(start, index - REACH) : index])
         after = median(points[index : min(stop, index + REACH)])
-    step = _change(place, before, after, _finite(found.noise * unit), weighed.evidence)
+    step = _change(place, before, after, _finite(found.noise * unit), weighed.balance)
     return replace(step, runs_after=step.runs_after - weighed.stragglers)
 
 

@@ -51,9 +51,13 @@ class Contrast:
         return min(len(self.later), REACH)
 
     @property
+    def gap(self) -> float:
+        return self.after - self.before
+
+    @property
     def clarity(self) -> float:
         """The gap in units of the noise."""
-        return abs(self.after - self.before) / self.noise if self.noise else math.inf
+        return abs(self.gap) / self.noise if self.noise else math.inf
 
 
 def contrast(earlier: Sequence[float], later: Sequence[float]) -> Contrast:

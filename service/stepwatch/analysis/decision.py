@@ -9,12 +9,21 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from stepwatch.analysis.changes import Change
-from stepwatch.analysis.evidence import EVIDENCE_TO_SEND, MIN_RUNS
+from stepwatch.analysis.evidence import MIN_RUNS, PLAIN_CLARITY
 from stepwatch.analysis.leaps import LEAP_RUNS
 from stepwatch.analysis.robust import reaches, relative_size
 
 DEFAULT_MIN_CHANGE = 0.01
-# Three odd runs in a row happen somewhere on most nights. In company, `MIN_RUNS` are enough.
+# The evidence that a message needs is this much for a lone series with a long history.
+EVIDENCE_TO_SEND = 6.0
+# It grows with the logarithm of the suite's size: each series is one more chance to be wrong.
+CROWD_WEIGHT = 0.5
+# And by this over the runs known: a young series has not yet shown all that its noise can do.
+YOUTH_WEIGHT = 50.0
+# Among more series than this, two outliers in a row are no rarity. But they seldom lie at one
+# level, so a lone leap with less evidence than this waits for a third run.
+WIDE_SUITE, LEAP_EVIDENCE = 100, 17.0
+# Three odd runs in a row happen somewhere on most nights. A plain step in company needs `MIN_RUNS`.
 RUNS_BEFORE, RUNS_AFTER = 5, 4
 # A generous bound on the share of quiet series that show a change within five runs of any run.
 CHANCE_SHARE = 0.005
@@ -61,21 +70,31 @@ class Decision:
         return self.reason == "send"
 
 
-def decide(change: Change, series: Watched, *, has_company: bool = False) -> Decision:
-    """Decide on a message. Ask again after each new run: evidence grows."""
+def decide(
+    change: Change, series: Watched, *, companions: int = 0, suite_size: int = 1
+) -> Decision:
+    """Decide on a message. Ask again after each new run: evidence grows.
+
+    `companions` is how many other series changed with it, of the `suite_size` in its first run.
+    """
     if objection := objection_to(change, series):
         return Decision(objection)
     if change.exact and series.is_count:
         return Decision("send")
+    has_company = is_corroborated(companions, suite_size)
     if change.is_leap:
-        missing = LEAP_RUNS - change.runs_after
+        is_sure = has_company or suite_size <= WIDE_SUITE or change.evidence >= LEAP_EVIDENCE
+        missing = (LEAP_RUNS if is_sure else MIN_RUNS) - change.runs_after
         return Decision("waiting", missing) if missing > 0 else Decision("send")
-    before, after = (MIN_RUNS, MIN_RUNS) if has_company else (RUNS_BEFORE, RUNS_AFTER)
+    is_plain = has_company and abs(change.after - change.before) >= PLAIN_CLARITY * change.noise
+    before, after = (MIN_RUNS, MIN_RUNS) if is_plain else (RUNS_BEFORE, RUNS_AFTER)
     if change.runs_before < before:
         return Decision("short_history")
     if change.runs_after < after:
         return Decision("waiting", after - change.runs_after)
-    return Decision("send" if change.evidence >= EVIDENCE_TO_SEND else "uncertain")
+    youth = YOUTH_WEIGHT / max(change.runs_before, change.runs_after)
+    needed = EVIDENCE_TO_SEND + CROWD_WEIGHT * math.log(max(suite_size, 1)) + youth
+    return Decision("send" if change.evidence >= needed else "uncertain")
 
 
 def objection_to(change: Levels, series: Watched) -> Objection | None:

@@ -11,7 +11,6 @@ from stepwatch.analysis.robust import Floats, relative_size
 
 MIN_RUNS = 3
 EVIDENCE_TO_LIST = 8.0
-EVIDENCE_TO_SEND = 9.3
 # Estimates of a step of 1%, the least that is sent, fall on both sides of it.
 SMALLEST_STEP = 0.008
 # Runs on each side, all equal, between which any difference is a step.
@@ -20,14 +19,12 @@ CONSTANT_RUNS = 8
 # Each known run stands for a bell this wide, in units of the noise. Equal values are only
 # rounded, so it is never narrower than a share of the level.
 BELL_WIDTH, NARROWEST_BELL = 0.5, 0.001
-# A machine's wandering makes steps too, but small ones. So size counts, up to a point.
-SIZE_WEIGHT, USUAL_SIZE, LARGEST_SIZE = 3.0, 0.1, 0.25
+# A machine's wandering makes steps too, but small ones. So a step under this size has to be surer.
+SMALL_SIZE, SIZE_WEIGHT = 0.07, 4.0
 # Runs that resemble their neighbours say less. Independent ones show some memory by chance.
 CHANCE_MEMORY = 0.15
-# A message blames a commit, so doubt about the first changed run counts against it.
-DOUBT_WEIGHT = 10.0
-# At this many times the noise, only an outlier just before a step leaves doubt, which no run ends.
-PLAIN_CLARITY = 10.0
+# A step of this many times the noise is plain: no wandering makes one.
+PLAIN_CLARITY = 8.0
 
 # Modes that can pass for a step: this far apart, this common, and with a gap this like its own.
 _MODE_SEPARATION, _MODE_SHARE, _MODE_LIKENESS = 4.3, 0.12, 0.3
@@ -39,16 +36,10 @@ def evidence(found: Contrast) -> float:
     """Return the log odds of a step, against more of the scatter that the series had anyway."""
     if not found.score:
         return -math.inf
-    size = min(relative_size(found.before, found.after), LARGEST_SIZE)
-    independence = (1 - max(0.0, found.memory - CHANCE_MEMORY)) ** 2
-    return independence * _fit(found) + SIZE_WEIGHT * math.log(size / USUAL_SIZE)
-
-
-def evidence_in_place(found: Contrast) -> float:
-    """As `evidence`, less the doubt that the step lies just where the two sides meet."""
-    if not found.score or found.clarity >= PLAIN_CLARITY:
-        return evidence(found)
-    return evidence(found) + DOUBT_WEIGHT * float(place_chances(found)[found.points_before - 1])
+    size = min(relative_size(found.before, found.after), SMALL_SIZE)
+    memory = found.memory if found.clarity < PLAIN_CLARITY else 0.0
+    independence = (1 - max(0.0, memory - CHANCE_MEMORY)) ** 2
+    return independence * _fit(found) + SIZE_WEIGHT * math.log(size / SMALL_SIZE)
 
 
 def is_step(found: Contrast) -> bool:
@@ -59,17 +50,24 @@ def is_step(found: Contrast) -> bool:
     return size >= SMALLEST_STEP and evidence(found) >= EVIDENCE_TO_LIST
 
 
-def place_chances(found: Contrast) -> Floats:
-    """Return, for each of the nearest runs, the log chance that it is the last before the step."""
+def place_chances(forms: Sequence[Contrast], gap: float) -> Floats:
+    """Return, for each of the nearest runs, the log chance that it is the last before a step.
+
+    `forms` show the same runs, and have an equal say.
+    """
+    fits = np.cumsum(np.mean([_votes(form, gap) for form in forms], axis=0))[:-1]
+    chances: Floats = fits - np.logaddexp.reduce(fits)
+    return chances
+
+
+def _votes(found: Contrast, gap: float) -> Floats:
+    """Return each run's log odds of being at the old level."""
     earlier, later = np.array(found.earlier[-REACH:]), np.array(found.later[:REACH])
-    gap, width = found.after - found.before, _width(found)
     distances = np.concatenate((earlier, later))[:, None] - np.concatenate((earlier, later - gap))
     # A run is no witness for itself.
     np.fill_diagonal(distances, math.inf)
-    votes = _log_densities(distances, width) - _log_densities(distances - gap, width)
-    fits = np.cumsum(votes)[:-1]
-    chances: Floats = fits - np.logaddexp.reduce(fits)
-    return chances
+    width = _width(found)
+    return _log_densities(distances, width) - _log_densities(distances - gap, width)
 
 
 def _fit(found: Contrast) -> float:
@@ -79,7 +77,7 @@ def _fit(found: Contrast) -> float:
     it has often been says little, and an outlier that lies elsewhere takes nothing away.
     """
     known, tried = np.array(found.earlier), np.array(found.later[:REACH])
-    gap, width = found.after - found.before, _width(found)
+    gap, width = found.gap, _width(found)
     if len(tried) > len(known):
         known, tried, gap = tried, known, -gap
     distances = tried[:, None] - known
@@ -107,4 +105,4 @@ def is_other_mode(found: Contrast, past: Sequence[float]) -> bool:
     modes = two_modes(np.array(past), _MODE_SEPARATION)
     if modes is None or min(modes.share, 1 - modes.share) <= _MODE_SHARE:
         return False
-    return abs(abs(found.after - found.before) / modes.gap - 1) < _MODE_LIKENESS
+    return abs(abs(found.gap) / modes.gap - 1) < _MODE_LIKENESS

@@ -44,8 +44,10 @@ def has_returned(
     """
     if before == after:
         return False
-    gap = after / 2 - before / 2 or after - before
-    scatter = abs(noise / 2 / gap)
+    # Halves cannot overflow, but those of the smallest floats are zero.
+    scale = 0.5 if math.isinf(after - before) else 1.0
+    gap = after * scale - before * scale
+    scatter = abs(noise * scale / gap)
     needed = 1 if exact else max(MIN_RUNS, math.ceil(min(scatter / PRECISION, MOST_RUNS**0.5) ** 2))
     # So many in a row that the runs which stray anyway will not make them in years of nights.
     streak = math.ceil(math.log(STREAK_CHANCE, min(strays, MOST_STRAYS))) if strays else 0
@@ -53,7 +55,7 @@ def has_returned(
     count = 1 if exact else max(needed, in_a_row)
     if len(latest) < count:
         return False
-    remaining = [(float(value) / 2 - before / 2) / gap for value in latest[-count:]]
+    remaining = [(float(value) * scale - before * scale) / gap for value in latest[-count:]]
     if exact:
         return remaining[0] <= 0
     allowed = min(MOST_ALLOWED, max(LEAST_ALLOWED, 2 * scatter / math.sqrt(needed)))

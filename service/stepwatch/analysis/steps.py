@@ -80,7 +80,8 @@ def _confirm(
     for number in range(1, len(bounds) - 1):
         start, index, stop = bounds[number - 1 : number + 2]
         found = measure(start, index, stop)
-        likeliest = index + int(place_chances(found).argmax()) + 1 - found.points_before
+        chances = place_chances([found], found.gap)
+        likeliest = index + int(chances.argmax()) + 1 - found.points_before
         bounds[number] = likeliest if stands(start, likeliest, stop) else index
     return bounds[1:-1]
 

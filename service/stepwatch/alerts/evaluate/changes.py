@@ -143,13 +143,13 @@ def _scan(tx: Tx, of: Series, span: _Span, surroundings: Surroundings) -> Scan |
     rows = window.rows
     # Arrays, since after an import this is all of history.
     run_ids, values = array("q", [row[1] for row in rows]), array("d", [row[2] for row in rows])
-    shared = surroundings.shared_noise(tx, of, window, stretch)
+    peers = surroundings.peers(tx, of, window, stretch)
     # Hosts are judged by as many runs after an import as after a single run.
     recent = run_ids[-CONTEXT_POINTS - 1 :] if of.role == "headline" else ()
     hosts = [None] * (len(rows) - len(recent)) + surroundings.hosts(tx, recent)
     try:
         slow_hosts = find_slow_hosts(values, hosts, of.better)
-        found = _detect(values, of.better, shared, slow_hosts)
+        found = _detect(values, of.better, peers, slow_hosts)
     except Exception:
         logger.exception("Detection failed on series %d", of.id)
         return None
@@ -171,15 +171,15 @@ def _scan(tx: Tx, of: Series, span: _Span, surroundings: Surroundings) -> Scan |
 
 
 def _detect(
-    values: Sequence[float], better: str, shared: Floats | None, slow_hosts: Sequence[SlowHost]
+    values: Sequence[float], better: str, peers: Floats | None, slow_hosts: Sequence[SlowHost]
 ) -> list[Change]:
     if not slow_hosts:
-        return detect_changes(values, better, shared)
+        return detect_changes(values, better, peers)
     usual = sorted(set(range(len(values))).difference(*(each.runs for each in slow_hosts)))
-    found = detect_changes_among(usual, values, better, shared)
+    found = detect_changes_among(usual, values, better, peers)
     # Where the job has moved to a slow host, only that host's runs can show a further change.
     for each in slow_hosts:
-        its_own = detect_changes_among(each.runs, values, better, shared)
+        its_own = detect_changes_among(each.runs, values, better, peers)
         found += [change for change in its_own if change.index > usual[-1]]
     return sorted(found, key=lambda change: change.index)
 

@@ -3,7 +3,7 @@
 from stepwatch.alerts.evaluate.changes import Scan
 from stepwatch.alerts.group import Timeline
 from stepwatch.analysis.changes import Change
-from stepwatch.analysis.decision import Decision, decide, is_corroborated
+from stepwatch.analysis.decision import Decision, decide
 from stepwatch.db import changes, points
 from stepwatch.db.store import Tx
 
@@ -14,15 +14,16 @@ class Decisions:
     def __init__(self, tx: Tx, timeline: Timeline) -> None:
         self._tx = tx
         self._timeline = timeline
-        self._has_company: dict[int, bool] = {}
+        self._company: dict[int, tuple[int, int]] = {}
 
     def on(self, scan: Scan, change: Change) -> Decision:
         run = self._timeline.run(scan.run_ids[change.index])
         if run is None:
             return Decision("uncertain")  # It was deleted since the scan.
-        if run.id not in self._has_company:
+        if run.id not in self._company:
             near = (each.id for each in self._timeline.near(run))
             companions = max(0, len(changes.series_changed_in(self._tx, near)) - 1)
             examined = sum(1 for _ in points.series_in(self._tx, [run.id]))
-            self._has_company[run.id] = is_corroborated(companions, examined)
-        return decide(change, scan.series, has_company=self._has_company[run.id])
+            self._company[run.id] = companions, examined
+        companions, examined = self._company[run.id]
+        return decide(change, scan.series, companions=companions, suite_size=examined)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from stepwatch.alerts.evaluate.changes import FIRST_POINTS, Scan
 from stepwatch.alerts.group import Grouping
 from stepwatch.alerts.members import host_of
-from stepwatch.analysis.changes import SAME_CHANGE_RUNS
 from stepwatch.analysis.decision import decide
 from stepwatch.analysis.hosts import SlowHost
 from stepwatch.analysis.recovery import MOST_RUNS, has_returned
+from stepwatch.analysis.weighing import SAME_CHANGE_RUNS
 from stepwatch.db.alerts import Member
 
 

@@ -9,11 +9,12 @@ from stepwatch.alerts.evaluate.changes import FIRST_POINTS, Scan, track
 from stepwatch.alerts.evaluate.decisions import Decisions
 from stepwatch.alerts.evaluate.hosts import judge_hosts
 from stepwatch.alerts.group import Grouping
-from stepwatch.analysis.changes import SAME_CHANGE_RUNS, Change
+from stepwatch.analysis.changes import Change
 from stepwatch.analysis.contrast import REACH
 from stepwatch.analysis.decision import objection_to
 from stepwatch.analysis.drifts import is_one_drift
 from stepwatch.analysis.recovery import has_returned, stray_share
+from stepwatch.analysis.weighing import SAME_CHANGE_RUNS
 from stepwatch.db import alerts, changes
 from stepwatch.db.alerts import Member
 from stepwatch.db.changes import StoredChange

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stepwatch.analysis.robust import Floats
-from stepwatch.analysis.run_factors import MIN_PEERS, gaps_from_level, shared_gaps
+from stepwatch.analysis.run_factors import MIN_PEERS, gaps_from_level
 from stepwatch.db import points, runs, series
 from stepwatch.db.points import Position, Window
 from stepwatch.db.store import Tx
@@ -31,14 +31,12 @@ class _Peers:
         for gaps, (of, window) in zip(self._gaps, members, strict=True):
             _, run_ids, values = zip(*window.rows, strict=True)
             gaps[self._run_ids.searchsorted(run_ids)] = _sign(of) * gaps_from_level(values)
-        self._of_all = shared_gaps(self._gaps)
 
-    def shared_with(self, of: Series, run_ids: Sequence[int]) -> Floats:
-        shared = self._of_all
-        if of.id in self._ids:
-            shared = shared_gaps(np.delete(self._gaps, self._ids.index(of.id), axis=0))
-        places = np.minimum(self._run_ids.searchsorted(run_ids), len(shared) - 1)
-        return np.where(self._run_ids[places] == run_ids, _sign(of) * shared[places], 0.0)
+    def beside(self, of: Series, run_ids: Sequence[int]) -> Floats:
+        """Return the others' gaps in a series' runs, and in its direction."""
+        places = np.minimum(self._run_ids.searchsorted(run_ids), len(self._run_ids) - 1)
+        gaps = self._gaps[np.not_equal(self._ids, of.id)][:, places]
+        return np.where(self._run_ids[places] == run_ids, _sign(of) * gaps, np.nan)
 
 
 def _sign(of: Series) -> int:
@@ -70,8 +68,8 @@ class Surroundings:
             self._hosts |= runs.environment_values(tx, unknown, HOST)
         return [self._hosts.get(each) for each in run_ids]
 
-    def shared_noise(self, tx: Tx, of: Series, window: Window, stretch: Stretch) -> Floats | None:
-        """Return what `detect_changes` takes as `shared`, by the series of its newest run."""
+    def peers(self, tx: Tx, of: Series, window: Window, stretch: Stretch) -> Floats | None:
+        """Return what `detect_changes` takes as `peers`: other series of its newest run."""
         if not _can_share(of, window):
             return None
         key = (window.rows[-1][1], stretch)
@@ -80,7 +78,7 @@ class Surroundings:
                 self._peers, self._read_as_peer = {}, {}
             self._peers[key] = self._read_peers(tx, key[0], stretch, {of.id: window})
         peers = self._peers[key]
-        return peers.shared_with(of, [row[1] for row in window.rows]) if peers else None
+        return peers.beside(of, [row[1] for row in window.rows]) if peers else None
 
     def _read_peers(
         self, tx: Tx, run_id: int, stretch: Stretch, known: dict[int, Window]
