@@ -9,22 +9,25 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from stepwatch.analysis.changes import Change
-from stepwatch.analysis.evidence import MIN_RUNS, PLAIN_CLARITY
+from stepwatch.analysis.evidence import MIN_RUNS
 from stepwatch.analysis.leaps import LEAP_RUNS
 from stepwatch.analysis.robust import reaches, relative_size
 
 DEFAULT_MIN_CHANGE = 0.01
 # The evidence that a message needs is this much for a lone series with a long history.
-EVIDENCE_TO_SEND = 6.0
+EVIDENCE_TO_SEND = 5.0
 # It grows with the logarithm of the suite's size: each series is one more chance to be wrong.
-CROWD_WEIGHT = 0.5
+CROWD_WEIGHT = 0.7
 # And by this over the runs known: a young series has not yet shown all that its noise can do.
 YOUTH_WEIGHT = 50.0
 # Among more series than this, two outliers in a row are no rarity. But they seldom lie at one
 # level, so a lone leap with less evidence than this waits for a third run.
 WIDE_SUITE, LEAP_EVIDENCE = 100, 17.0
-# Three odd runs in a row happen somewhere on most nights. A plain step in company needs `MIN_RUNS`.
+# Three odd runs in a row happen somewhere on most nights.
 RUNS_BEFORE, RUNS_AFTER = 5, 4
+# In company, `MIN_RUNS` are enough for a step of this many times the noise. A fainter one waits:
+# a few slow machines in a row move all series too.
+PLAIN_CLARITY = 8.0
 # A generous bound on the share of quiet series that show a change within five runs of any run.
 CHANCE_SHARE = 0.005
 # Company is more changed series than chance gives this often.

@@ -20,11 +20,9 @@ CONSTANT_RUNS = 8
 # rounded, so it is never narrower than a share of the level.
 BELL_WIDTH, NARROWEST_BELL = 0.5, 0.001
 # A machine's wandering makes steps too, but small ones. So a step under this size has to be surer.
-SMALL_SIZE, SIZE_WEIGHT = 0.07, 4.0
+SMALL_SIZE, SIZE_WEIGHT = 0.06, 4.5
 # Runs that resemble their neighbours say less. Independent ones show some memory by chance.
 CHANCE_MEMORY = 0.15
-# A step of this many times the noise is plain: no wandering makes one.
-PLAIN_CLARITY = 8.0
 
 # Modes that can pass for a step: this far apart, this common, and with a gap this like its own.
 _MODE_SEPARATION, _MODE_SHARE, _MODE_LIKENESS = 4.3, 0.12, 0.3
@@ -37,8 +35,7 @@ def evidence(found: Contrast) -> float:
     if not found.score:
         return -math.inf
     size = min(relative_size(found.before, found.after), SMALL_SIZE)
-    memory = found.memory if found.clarity < PLAIN_CLARITY else 0.0
-    independence = (1 - max(0.0, memory - CHANCE_MEMORY)) ** 2
+    independence = (1 - max(0.0, found.memory - CHANCE_MEMORY)) ** 2
     return independence * _fit(found) + SIZE_WEIGHT * math.log(size / SMALL_SIZE)
 
 
