@@ -26,6 +26,17 @@ def test_series_that_slow_together_are_one_alert_and_one_message(job, hook):
     assert hook.bodies[0]["alert"].keys() == alert.keys()
 
 
+def test_a_slow_down_under_the_machines_noise_shows_beside_the_runs_other_series(job, hook):
+    for night in range(36):
+        busy = noisy(1, night, 0.1)
+        rates = {f"throughput_{number}": 50 / busy for number in range(4)}
+        step_time = 100 * busy * (1.15 if night >= 30 else 1)
+        job.run(evaluate=night >= 29, step_time=step_time, **rates)
+    [alert] = job.alerts()
+    assert [(each["metric"], each["run"]) for each in alert["changes"]] == [("step_time", "n30")]
+    assert hook.events == ["opened"]
+
+
 def test_improvements_diagnostics_and_side_branches_are_listed_at_most(job, hook):
     def night(level, **run):
         measurements = [

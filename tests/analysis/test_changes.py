@@ -85,6 +85,7 @@ def test_rounded_values_that_share_a_tick_with_the_next_level():
 def test_outliers_close_together_are_no_level():
     assert indexes(noisy([100] * 60 + [200, 170, 100])) == []
     assert indexes(noisy([100] * 60 + [200, 170, 100, 190])) == []
+    assert indexes(noisy([100] * 23 + [170, 100, 170])) == []
 
 
 def test_runs_that_remember_their_error_are_quiet():

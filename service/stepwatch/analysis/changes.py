@@ -18,7 +18,7 @@ from stepwatch.analysis.evidence import (
     is_step,
 )
 from stepwatch.analysis.exact import exact_steps
-from stepwatch.analysis.leaps import LEAP_RUNS, is_leap
+from stepwatch.analysis.leaps import LEAP_RUNS, is_leap, is_ragged
 from stepwatch.analysis.robust import LARGEST, Floats, in_units, unit_of
 from stepwatch.analysis.steps import contrast_at
 from stepwatch.analysis.weighing import SAME_CHANGE_RUNS, Weighed, weighed_steps
@@ -42,10 +42,10 @@ class Change:
     `index` is the first changed point and `end` the first at the new level: the same point for a
     step, and the newest point for a drift that is still under way. `before`, `after` and `noise`
     (the standard deviation of one run, outliers aside) are in the series' unit, and finite.
-    `evidence` is the log odds that it is no noise, less any doubt about where it began.
-    `exact` marks a count that had never wavered.
-    `start` and `stop` bound the points that lie between the neighbouring changes, and
-    `runs_before` and `runs_after` count the points that show each of its levels.
+    `evidence` is the log odds that it is no noise, less any doubt about where it began. `exact`
+    marks a count that had never wavered. `start` and `stop` bound the points that lie between the
+    neighbouring changes, and `runs_before` and `runs_after` count those that show each of its
+    levels. `is_leap` and `is_ragged` are the answers of the functions of those names.
     """
 
     index: int
@@ -61,6 +61,7 @@ class Change:
     runs_before: int
     runs_after: int
     is_leap: bool = False
+    is_ragged: bool = False
 
 
 def detect_changes(
@@ -95,7 +96,10 @@ def detect_changes(
     changes = [_exact_step(points, array, place) for place in places]
     changes += _describe(points, array, unit, bounds[len(exact) :], steps)
     changes = list(accumulate(changes, _with_history))
-    return [replace(each, is_leap=True) if each.index == leap else each for each in changes]
+    if changes and changes[-1].index == leap:
+        ragged = is_ragged(points[:leap], points[leap:])
+        changes[-1] = replace(changes[-1], is_leap=True, is_ragged=ragged)
+    return changes
 
 
 def _first_off_constant(points: list[float], place: Place) -> int:

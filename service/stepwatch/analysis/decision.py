@@ -20,9 +20,9 @@ EVIDENCE_TO_SEND = 5.0
 CROWD_WEIGHT = 0.7
 # And by this over the runs known: a young series has not yet shown all that its noise can do.
 YOUTH_WEIGHT = 50.0
-# Among more series than this, two outliers in a row are no rarity. But they seldom lie at one
-# level, so a lone leap with less evidence than this waits for a third run.
-WIDE_SUITE, LEAP_EVIDENCE = 100, 17.0
+# Among more series than this, two outliers in a row are no rarity, so a lone leap that is
+# ragged waits for a third run.
+WIDE_SUITE = 100
 # Three odd runs in a row happen somewhere on most nights.
 RUNS_BEFORE, RUNS_AFTER = 5, 4
 # In company, `MIN_RUNS` are enough for a step of this many times the noise. A fainter one waits:
@@ -86,7 +86,7 @@ def decide(
         return Decision("send")
     has_company = is_corroborated(companions, suite_size)
     if change.is_leap:
-        is_sure = has_company or suite_size <= WIDE_SUITE or change.evidence >= LEAP_EVIDENCE
+        is_sure = has_company or suite_size <= WIDE_SUITE or not change.is_ragged
         missing = (LEAP_RUNS if is_sure else MIN_RUNS) - change.runs_after
         return Decision("waiting", missing) if missing > 0 else Decision("send")
     is_plain = has_company and abs(change.after - change.before) >= PLAIN_CLARITY * change.noise

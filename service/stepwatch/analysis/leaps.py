@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from stepwatch.analysis.robust import relative_size
 from stepwatch.sdk.summaries import median
 
 LEAP_RUNS = 2
@@ -11,6 +12,8 @@ LEAP_RATIO = 1.8
 HISTORY_RUNS = 10
 # No earlier run has gone this share of the way.
 FURTHEST_BEFORE = 1 / 3
+# Runs of one level differ by no more than this share, or this many times what the last ones did.
+LEVEL_SHARE, LEVEL_SPREADS = 0.05, 1.5
 
 
 def is_leap(earlier: Sequence[float], later: Sequence[float], better: str) -> bool:
@@ -23,3 +26,12 @@ def is_leap(earlier: Sequence[float], later: Sequence[float], better: str) -> bo
     if better == "higher" and max(later) <= level / LEAP_RATIO > 0:
         return level - min(earlier) < FURTHEST_BEFORE * (level - max(later))
     return False
+
+
+def is_ragged(earlier: Sequence[float], later: Sequence[float]) -> bool:
+    """Do a leap's runs lie too far apart for one level, as outliers mostly do?"""
+    return _spread(later) > max(LEVEL_SHARE, LEVEL_SPREADS * _spread(earlier[-HISTORY_RUNS:]))
+
+
+def _spread(values: Sequence[float]) -> float:
+    return relative_size(min(values), max(values))
