@@ -56,7 +56,8 @@ def weighed_steps(array: Floats, peers: Floats | None) -> dict[int, Weighed]:
                 continue
             weighed = _weigh(found, sides)
             if all(weighed.balance > steps[at].balance for at in near):
-                steps = {at: each for at, each in steps.items() if at not in near}
+                for at in near:
+                    del steps[at]
                 steps[index] = weighed
     return dict(sorted(steps.items()))
 
