@@ -1,7 +1,6 @@
 """The steps of a series and of its calmer forms, each with what speaks for and against it."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from stepwatch.analysis.contrast import Contrast
@@ -40,19 +39,17 @@ class Weighed(NamedTuple):
 
 def weighed_steps(array: Floats, peers: Floats | None) -> dict[int, Weighed]:
     """Return the steps in order, by index, each as the form that shows it best has it."""
-    forms = [array, *(() if peers is None else calmer_forms(array, peers))]
-    listed = [form.tolist() for form in forms]
-    steps: dict[int, Weighed] = {}
-    for number, form in enumerate(forms):
-        found_in_form = find_steps(form)
-        for index, found in found_in_form.items():
-            near = [at for at in steps if number and abs(at - index) <= SAME_CHANGE_RUNS]
-            others = (steps.keys() - near) if number else (found_in_form.keys() - {index})
-            bounds = [0, *sorted(others), len(array)]
-            after = bisect_left(bounds, index)
-            start, stop = bounds[after - 1 : after + 1]
-            sides = [contrast_at(each, start, index, stop) for each in listed]
-            if len(near) > 1 or (number and not _is_shown(found, sides[:number])):
+    calmer = [] if peers is None else calmer_forms(array, peers)
+    forms = [form.tolist() for form in (array, *calmer)]
+    plain = find_steps(array)
+    steps = {
+        at: _weigh(found, _sides(forms, at, plain.keys() - {at})) for at, found in plain.items()
+    }
+    for number, form in enumerate(calmer, 1):
+        for index, found in find_steps(form).items():
+            near = [at for at in steps if abs(at - index) <= SAME_CHANGE_RUNS]
+            sides = _sides(forms, index, steps.keys() - near)
+            if len(near) > 1 or not _is_shown(found, sides[:number]):
                 continue
             weighed = _weigh(found, sides)
             if all(weighed.balance > steps[at].balance for at in near):
@@ -60,6 +57,13 @@ def weighed_steps(array: Floats, peers: Floats | None) -> dict[int, Weighed]:
                     del steps[at]
                 steps[index] = weighed
     return dict(sorted(steps.items()))
+
+
+def _sides(forms: Sequence[list[float]], index: int, others: Set[int]) -> list[Contrast]:
+    """Compare the two sides of `index` in each form, up to the nearest of the other steps."""
+    start = max((at for at in others if at < index), default=0)
+    stop = min((at for at in others if at > index), default=len(forms[0]))
+    return [contrast_at(form, start, index, stop) for form in forms]
 
 
 def _is_shown(found: Contrast, noisier: Sequence[Contrast]) -> bool:

@@ -130,7 +130,8 @@ def _next(
 def _summary(items: Sequence[RangeCommit], is_complete: bool) -> str:
     suspect = [each for each in items if each.touches]
     names = list(dict.fromkeys(path for each in suspect for path in each.touches))
-    files = " or ".join(shorten(name, 60, keep_end=True) for name in names[: 1 + bool(suspect[1:])])
+    named = names[:2] if suspect[1:] else names[:1]
+    files = " or ".join(shorten(name, 60, keep_end=True) for name in named)
     files += " or another named file" if suspect[1:] and names[2:] else ""
     shown = suspect or items
     quoted = [f'"{shorten(e.subject, 72)}" ({short_commit(e.id)})' for e in shown[:_MOST_QUOTED]]
